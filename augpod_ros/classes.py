@@ -1,0 +1,60 @@
+"""Class lists, and matching classes by name."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from augpod_ros.errors import InputError, suggestion
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(","))
+
+
+# Indexed by COCO category id, as pretrained heads are. An empty name is an unused id.
+COCO_SLOTS = _names(
+    """, person, bicycle, car, motorcycle, airplane, bus, train, truck, boat, traffic light,
+    fire hydrant, , stop sign, parking meter, bench, bird, cat, dog, horse, sheep, cow, elephant,
+    bear, zebra, giraffe, , backpack, umbrella, , , handbag, tie, suitcase, frisbee, skis,
+    snowboard, sports ball, kite, baseball bat, baseball glove, skateboard, surfboard,
+    tennis racket, bottle, , wine glass, cup, fork, knife, spoon, bowl, banana, apple, sandwich,
+    orange, broccoli, carrot, hot dog, pizza, donut, cake, chair, couch, potted plant, bed, ,
+    dining table, , , toilet, , tv, laptop, mouse, remote, keyboard, cell phone, microwave, oven,
+    toaster, sink, refrigerator, , book, clock, vase, scissors, teddy bear, hair drier,
+    toothbrush"""
+)
+COCO_CLASSES = tuple(name for name in COCO_SLOTS if name)
+
+# The Probabilistic Object Detection Challenge's 30 classes, in its order.
+CHALLENGE_CLASSES = _names(
+    """bottle, cup, knife, bowl, wine glass, fork, spoon, banana, apple, orange, cake,
+    potted plant, mouse, keyboard, laptop, cell phone, book, clock, chair, dining table, couch,
+    bed, toilet, television, microwave, toaster, refrigerator, oven, sink, person"""
+)
+
+BACKGROUND = "none"
+_SYNONYMS = {
+    "background": BACKGROUND,
+    "bg": BACKGROUND,
+    "motorbike": "motorcycle",
+    "aeroplane": "airplane",
+    "sofa": "couch",
+    "television": "tv",
+    "tvmonitor": "tv",
+    "computermonitor": "tv",
+}
+
+
+@lru_cache(maxsize=4096)
+def class_key(name: str) -> str:
+    """Equal for two names of one class: case, spaces, '_', '-' and known synonyms are ignored."""
+    key = "".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    return _SYNONYMS.get(key, key)
+
+
+def find_classes(wanted: Sequence[str], available: Sequence[str]) -> list[int]:
+    """The index in `available` of each wanted class."""
+    index_of = {class_key(name): index for index, name in enumerate(available)}
+    for name in wanted:
+        if class_key(name) not in index_of:
+            raise InputError(f"unknown class '{name}'; {suggestion(name, available)}")
+    return [index_of[class_key(name)] for name in wanted]

@@ -1,0 +1,43 @@
+"""Command-line flags derived from declared settings."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from augpod_ros.settings import AUTO, Declared, Settings, read_config
+
+
+def add_declared_flags(parser: argparse._ActionsContainer, declared: type[Declared]) -> None:
+    defaults = declared()
+    for name, rule in declared.rules().items():
+        default = AUTO if getattr(defaults, name) is None else getattr(defaults, name)
+        shown = "" if default in ("", ()) else f"; default {default}"
+        options: dict[str, Any] = {"metavar": rule.kind.__name__.upper()}
+        if rule.kind is bool:
+            options |= {"nargs": "?", "const": True}
+        elif rule.kind is tuple:
+            options = {"metavar": "A,B"}
+        parser.add_argument(
+            f"--{name.replace('_', '-')}",
+            default=argparse.SUPPRESS,
+            help=f"{rule.description} ({rule.expected}{shown})".replace("%", "%%"),
+            **options,
+        )
+
+
+def given_flags(arguments: argparse.Namespace, declared: type[Declared]) -> dict[str, Any]:
+    """The values of those declared flags that the user typed."""
+    return {name: getattr(arguments, name) for name in declared.rules() if name in arguments}
+
+
+def add_detector_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("detector")
+    group.add_argument(
+        "--config", type=Path, metavar="FILE", help="The node's YAML file. Flags override it."
+    )
+    add_declared_flags(group, Settings)
+
+
+def detector_settings(arguments: argparse.Namespace) -> Settings:
+    base = read_config(arguments.config) if arguments.config else Settings()
+    return base.updated(given_flags(arguments, Settings))

@@ -1,0 +1,1 @@
+"""PDQ, calibration scores, mAP and the report."""

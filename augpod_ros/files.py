@@ -1,0 +1,56 @@
+"""Reading users' settings files, and writing outputs so that a failure loses nothing."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from augpod_ros.errors import InputError
+
+PACKAGE_DATA = Path(__file__).parent / "data"
+MAX_YAML_BYTES = 1_000_000
+
+
+@contextmanager
+def atomic_path(target: Path) -> Iterator[Path]:
+    """Yield a path at which to create a file or folder; it becomes `target` only on success.
+
+    The staged path has the target's name. A file replaces a file; a folder with content is
+    never replaced.
+    """
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
+        staged = Path(scratch) / target.name
+        yield staged
+        staged.replace(target)
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """Refuses a repeated key, which YAML parsers otherwise settle silently."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            name = str(key.value)
+            if name in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{name}' is set twice", problem_mark=key.start_mark
+                )
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml_mapping(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_YAML_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES} bytes")
+    try:
+        content = yaml.load(path.read_bytes(), _StrictLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path}: expected 'name: value' lines")
+    return {str(name): value for name, value in (content or {}).items()}

@@ -1,0 +1,1 @@
+"""Image encodings, bags, COCO and RVC1."""

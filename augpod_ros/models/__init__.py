@@ -1,0 +1,1 @@
+"""Networks: a frame in, dropout samples out."""

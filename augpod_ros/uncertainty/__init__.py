@@ -1,0 +1,1 @@
+"""From dropout samples to calibrated detections."""

@@ -1,0 +1,42 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from augpod_ros.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(os.environ.get("AUGPOD_TEST_DATA", Path(__file__).parents[2] / "shared"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's photos and bags, which are kept outside the project."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip(f"no public test data in {SHARED}")
+    return SHARED
+
+
+class Outcome:
+    def __init__(self, status, captured):
+        self.status, self.out, self.err = status, captured.out, captured.err
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def augpod(capsys):
+    """Runs the command line in this process."""
+
+    def run(*words):
+        capsys.readouterr()
+        return Outcome(main([str(word) for word in words]), capsys.readouterr())
+
+    return run
