@@ -14,6 +14,12 @@ PACKAGE_DATA = Path(__file__).parent / "data"
 MAX_YAML_BYTES = 1_000_000
 
 
+def project_path(relative: str) -> Path:
+    """A path under config/, msg/ or compat/. Installs copy those folders into the package."""
+    package = Path(__file__).parent
+    return (package / "share" if (package / "share").is_dir() else package.parent) / relative
+
+
 @contextmanager
 def atomic_path(target: Path) -> Iterator[Path]:
     """Yield a path at which to create a file or folder; it becomes `target` only on success.
