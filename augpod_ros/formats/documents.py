@@ -1,0 +1,49 @@
+"""JSON files, and errors that say where in a file the fault lies."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from augpod_ros.errors import InputError
+
+MAX_JSON_BYTES = 2_000_000_000
+# Of what we add to other people's formats: keys in JSON files, and the frame names in a bag.
+FORMAT_VERSION = 1
+VERSION_KEY = "augpod_format"
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Name `place` in any error about the content that is being taken apart."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{place}: {error}") from error
+    except KeyError as error:
+        raise InputError(f"{place}: {error} is missing") from error
+    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
+        raise InputError(f"{place}: malformed content ({error})") from error
+
+
+def read_json(path: Path) -> Any:
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_JSON_BYTES // 10**9} GB")
+    try:
+        return json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from error
+
+
+def check_version(fields: object) -> None:
+    version = fields.get(VERSION_KEY, 1) if isinstance(fields, dict) else 1
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"written in format {version} by a newer augpod_ros; this one reads up to "
+            f"{FORMAT_VERSION}"
+        )
+
+
+def to_json(content: object) -> str:
+    return json.dumps(content, separators=(",", ":"), allow_nan=False)
