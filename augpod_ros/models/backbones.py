@@ -1,0 +1,116 @@
+"""torchvision's residual networks as detector backbones."""
+
+from functools import partial
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torchvision import models
+from torchvision.ops import FrozenBatchNorm2d, deform_conv2d
+
+from augpod_ros.models.architecture import Architecture
+from augpod_ros.models.downloads import hub_file
+
+_IMAGENET_WEIGHTS = {
+    "resnet18": "timm/resnet18.a1_in1k",
+    "resnet50": "timm/resnet50.a1_in1k",
+    "resnet101": "timm/resnet101.a1_in1k",
+    "resnext101_64x4d": "timm/resnext101_64x4d.tv_in1k",
+}
+
+
+class DeformableConv2d(nn.Conv2d):
+    """A 3x3 convolution whose taps move and are weighted. Untrained, it is a plain one."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: int = 3,
+        stride: int = 1,
+        padding: int = 1,
+        groups: int = 1,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(
+            in_channels, out_channels, kernel_size, stride, padding, groups=groups, bias=bias
+        )
+        self.tap_padding = (padding, padding)
+        # Parameters rather than a layer, so that no initialiser of convolutions touches them.
+        taps = kernel_size**2
+        self.offset_weight = nn.Parameter(torch.zeros(3 * taps, in_channels, *self.kernel_size))
+        self.offset_bias = nn.Parameter(torch.zeros(3 * taps))
+
+    def forward(self, features: Tensor) -> Tensor:
+        moves = nn.functional.conv2d(
+            features, self.offset_weight, self.offset_bias, self.stride, self.tap_padding
+        )
+        offsets, gates = moves.float().split(moves.shape[1] // 3 * 2, dim=1)
+        # deform_conv2d has no bfloat16 kernel.
+        with torch.autocast(features.device.type, enabled=False):
+            result = deform_conv2d(
+                features.float(),
+                offsets,
+                self.weight.float(),
+                None if self.bias is None else self.bias.float(),
+                self.stride,
+                self.tap_padding,
+                mask=2 * gates.sigmoid(),
+            )
+        return result.to(moves.dtype)
+
+
+class _FrozenNorm(FrozenBatchNorm2d):
+    """Keeps half-precision input in half precision, where its parent would widen it."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        scale = self.weight * (self.running_var + self.eps).rsqrt()
+        shift = self.bias - self.running_mean * scale
+        return torch.addcmul(
+            shift.to(features).view(-1, 1, 1), features, scale.to(features).view(-1, 1, 1)
+        )
+
+
+class ResNetStages(nn.Module):
+    """The stem and four stages, at strides 4, 8, 16 and 32. Norm statistics stay frozen."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.name = architecture.backbone
+        resnet = models.get_model(
+            self.name,
+            norm_layer=partial(_FrozenNorm, eps=architecture.norm_eps),
+            num_classes=1,
+        )
+        self.conv1, self.bn1, self.maxpool = resnet.conv1, resnet.bn1, resnet.maxpool
+        self.layer1, self.layer2, self.layer3 = resnet.layer1, resnet.layer2, resnet.layer3
+        self.layer4 = resnet.layer4[: architecture.last_stage_blocks]
+        self.channels = [resnet.fc.in_features // shrink for shrink in (8, 4, 2, 1)]
+        for block in (*self.layer1, *self.layer2, *self.layer3, *self.layer4):
+            # Frozen norms cannot tame random weights, so each block starts near the identity.
+            getattr(block, "bn3", block.bn2).weight.fill_(0.25)
+        if architecture.deformable:
+            for block in (*self.layer3, *self.layer4):
+                block.conv2 = _deformable_copy(block.conv2)
+
+    def load_imagenet(self) -> None:
+        pretrained = load_file(hub_file(_IMAGENET_WEIGHTS[self.name]))
+        own = self.state_dict()
+        self.load_state_dict({k: v if "offset_" in k else pretrained[k] for k, v in own.items()})
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        # Pooling first gives the same values, with a quarter of the ReLU's work.
+        features = self.maxpool(self.bn1(self.conv1(images))).relu()
+        maps = []
+        for stage in (self.layer1, self.layer2, self.layer3, self.layer4):
+            features = stage(features)
+            maps.append(features)
+        return maps
+
+
+def _deformable_copy(conv: nn.Conv2d) -> DeformableConv2d:
+    copy = DeformableConv2d(
+        conv.in_channels, conv.out_channels, stride=conv.stride[0], groups=conv.groups, bias=False
+    )
+    copy.weight = conv.weight
+    return copy
