@@ -40,6 +40,15 @@ class Architecture(Declared):
         32, int, "Side of R-CNN's anchors on the finest level, in pixels.", bounds=(4, 128)
     )
     mask_convs: int = setting(4, int, "Convolutions in a mask head.", bounds=(1, 8))
+    unused_slots: int = setting(
+        0, int, "Extra R-CNN logits that count as background; COCO's have 10.", bounds=(0, 100)
+    )
+    training_regions: int = setting(
+        512, int, "Regions an image that train R-CNN's box heads.", bounds=(8, 2048)
+    )
+    training_masks: int = setting(
+        128, int, "Most regions an image that train R-CNN's mask heads.", bounds=(1, 512)
+    )
 
     tower_convs: int = setting(4, int, "Convolutions in a dense head's towers.", bounds=(1, 8))
     uncertainty: bool = setting(True, bool, "UADET: learn a sigma for each side.")

@@ -1,0 +1,208 @@
+"""One network for the four R-CNN families."""
+
+import math
+from typing import NamedTuple, cast
+
+import torch
+from torch import Tensor, nn
+from torchvision.ops import FeaturePyramidNetwork, FrozenBatchNorm2d, clip_boxes_to_image
+
+from augpod_ros.models.architecture import Architecture
+from augpod_ros.models.backbones import ResNetStages
+from augpod_ros.models.network import Budget, ClassRows, ModuleT, Network, Samples, Target
+from augpod_ros.models.rcnn import losses
+from augpod_ros.models.rcnn.box_head import BOX_SIDE, CASCADE_STAGES, BoxHead
+from augpod_ros.models.rcnn.boxes import has_sides
+from augpod_ros.models.rcnn.mask_head import MASK_SIDE, MaskHead, stage_features
+from augpod_ros.models.rcnn.matching import Examples, choose_regions, without_empty_boxes
+from augpod_ros.models.rcnn.pooling import PyramidPooler, RegionFeatures
+from augpod_ros.models.rcnn.proposals import FINEST_STRIDE, Proposer
+from augpod_ros.models.rcnn.semantic import SEMANTIC_STRIDE, SemanticBranch
+
+_LEVELS = 4
+_SHORTEST_DETECTION = 0.01
+
+
+def second_level_side(architecture: Architecture) -> float:
+    """The smallest box that is pooled from the second level: FPN's 112, for anchors from 32."""
+    return 3.5 * architecture.smallest_anchor
+
+
+class _Regions(NamedTuple):
+    """What reaches the last stage's first dropout. Each field is (B, regions, ...)."""
+
+    boxes: Tensor
+    embedded: Tensor
+    earlier_logits: Tensor  # summed over the stages before
+    valid: Tensor
+
+    def take(self, index: Tensor) -> "_Regions":
+        images = torch.arange(len(index), device=index.device)[:, None]
+        return _Regions(*(field[images, index] for field in self))
+
+
+class RegionNetwork(Network):
+    """A cascade's early stages refine the regions once; its last stage is the one sampled."""
+
+    nms_iou = 0.5
+    min_score = 0.05
+    default_score_threshold = 0.5
+    default_budget = Budget(proposals=300, candidates=200)
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        family = architecture.family
+        stages = CASCADE_STAGES if family in ("cascade", "htc") else CASCADE_STAGES[:1]
+        self.backbone = ResNetStages(architecture)
+        self.pyramid = FeaturePyramidNetwork(
+            list(self.backbone.channels),
+            architecture.pyramid_channels,
+            norm_layer=FrozenBatchNorm2d if architecture.rcnn_version == 2 else None,
+        )
+        self.proposer = Proposer(architecture)
+        self.semantic = SemanticBranch(architecture, _LEVELS) if family == "htc" else None
+        self.box_heads = _indexable(
+            [BoxHead(architecture, stage, last=stage is stages[-1]) for stage in stages]
+        )
+        self.mask_heads = _indexable(
+            [
+                MaskHead(architecture, has_inflow=family == "htc" and index > 0)
+                for index in range(0 if family == "fasterrcnn" else len(stages))
+            ]
+        )
+
+    @property
+    def has_masks(self) -> bool:
+        return bool(self.mask_heads)
+
+    def trunk(self, images: Tensor) -> list[Tensor]:
+        """The four pyramid levels, HTC's semantic features, then the anchors' logits and deltas."""
+        levels = list(self.pyramid(dict(enumerate(self.backbone(images)))).values())
+        semantic = [] if self.semantic is None else [self.semantic(levels)]
+        return [*levels, *semantic, *self.proposer(levels)]
+
+    def sample(self, features: list[Tensor], size: tuple[int, int], budget: Budget) -> Samples:
+        head = self.box_heads[-1]
+        regions = self._regions(features, size, budget.proposals)
+        if budget.candidates:
+            plain = self._label_probs(regions, head(regions.embedded[:, None]))[:, 0]
+            best = plain.flatten(1).topk(min(budget.candidates, plain[0].numel())).indices
+            regions, classes = regions.take(best // plain.shape[-1]), best % plain.shape[-1]
+        sampled = head(regions.embedded[:, None], sampled=True)
+        label_probs = self._label_probs(regions, sampled)
+
+        # From here on a region has an axis of the classes for which it is a candidate.
+        if budget.candidates:
+            labels = classes[:, None, :, None].expand(*sampled.shape[:3], 1)
+            deltas = head.own_deltas(sampled, classes)[..., None, :]
+        else:
+            # Probabilities sum to 1, so no more classes than this can pass the minimum score.
+            most = min(math.ceil(1 / self.min_score) - 1, label_probs.shape[-1])
+            labels = label_probs.topk(most).indices
+            deltas = head.all_deltas(sampled).gather(3, labels[..., None].expand(*labels.shape, 4))
+        boxes = head.stage.coder.decode(deltas, regions.boxes[:, None, :, None])
+        boxes = clip_boxes_to_image(boxes, size)
+        scores = label_probs.gather(3, labels) * has_sides(boxes, _SHORTEST_DETECTION)
+        label_probs = label_probs[..., None, :].expand(*labels.shape, -1)
+        return Samples(*(field.flatten(2, 3) for field in (boxes, scores, labels, label_probs)))
+
+    def instance_masks(
+        self, features: list[Tensor], size: tuple[int, int], boxes: Tensor, labels: Tensor
+    ) -> Tensor:
+        pooled = self._pool(features)(boxes, torch.zeros_like(labels), MASK_SIDE)
+        stages = zip(self.mask_heads, stage_features(self.mask_heads, pooled), strict=True)
+        logits = torch.stack([head.logits(hidden, labels) for head, hidden in stages])
+        return logits.sigmoid().mean(dim=0)
+
+    def class_rows(self) -> dict[str, ClassRows]:
+        stages = range(len(self.box_heads))
+        layers = {f"box_heads.{i}.classifier": ClassRows(1, True) for i in stages}
+        layers[f"box_heads.{stages[-1]}.regressor"] = ClassRows(4, False)
+        if self.has_masks:
+            layers |= {f"mask_heads.{i}.predictor": ClassRows(1, False) for i in stages}
+        if self.semantic is not None:
+            layers["semantic.classifier"] = ClassRows(1, True)
+        return {f"{n}.{kind}": rows for n, rows in layers.items() for kind in ("weight", "bias")}
+
+    def forward(
+        self, images: Tensor, sizes: list[tuple[int, int]], targets: list[Target]
+    ) -> dict[str, Tensor]:
+        targets = [without_empty_boxes(target) for target in targets]
+        features = self.trunk(images)
+        objectness, deltas = features[-2:]
+        anchors = self.proposer.anchors(features[:_LEVELS])
+        result = losses.proposal_losses(objectness, deltas, anchors.boxes, targets)
+        if self.semantic is not None:
+            result["semantic"] = self.semantic.loss(features[_LEVELS], targets)
+        proposals, count = [], 2 * self.architecture.training_regions
+        for image, size in enumerate(sizes):
+            boxes, valid = self.proposer.propose(
+                objectness[image, None].detach(), deltas[image, None].detach(), anchors, size, count
+            )
+            proposals.append(boxes[valid])
+        return result | self._stage_losses(self._pool(features), proposals, sizes, targets)
+
+    def _stage_losses(
+        self,
+        pool: RegionFeatures,
+        proposals: list[Tensor],
+        sizes: list[tuple[int, int]],
+        targets: list[Target],
+    ) -> dict[str, Tensor]:
+        def choose(boxes: list[Tensor], iou: float) -> list[Examples]:
+            count = self.architecture.training_regions
+            return [choose_regions(b, t, iou, count) for b, t in zip(boxes, targets, strict=True)]
+
+        result = {}
+        for index, head in enumerate(self.box_heads):
+            chosen = choose(proposals, head.stage.iou)
+            class_loss, box_loss, boxes = losses.box_stage(head, pool, chosen, targets)
+            parts = {"class": class_loss, "box": box_loss}
+            proposals = losses.next_proposals(boxes, chosen, targets, sizes)
+            if self.has_masks:
+                first = index
+                if self.architecture.family == "htc":
+                    # Interleaved: masks learn on this stage's output, through all earlier heads.
+                    first, chosen = 0, choose(proposals, head.stage.iou)
+                heads, count = self.mask_heads[first : index + 1], self.architecture.training_masks
+                parts["mask"] = losses.mask_loss(heads, pool, chosen, targets, count)
+            suffix = f"_{index + 1}" if len(self.box_heads) > 1 else ""
+            result |= {name + suffix: head.stage.loss_weight * x for name, x in parts.items()}
+        return result
+
+    def _pool(self, features: list[Tensor]) -> RegionFeatures:
+        side = second_level_side(self.architecture)
+        poolers = [PyramidPooler(features[:_LEVELS], FINEST_STRIDE, side)]
+        if self.semantic is not None:
+            embedded = self.semantic.embedding(features[_LEVELS])
+            poolers.append(PyramidPooler([embedded], SEMANTIC_STRIDE, side))
+        return RegionFeatures(poolers)
+
+    def _regions(self, features: list[Tensor], size: tuple[int, int], count: int) -> _Regions:
+        anchors = self.proposer.anchors(features[:_LEVELS])
+        boxes, valid = self.proposer.propose(features[-2], features[-1], anchors, size, count)
+        images = torch.arange(len(boxes), device=boxes.device)[:, None].expand_as(valid).flatten()
+        pool = self._pool(features)
+
+        def embed(head: BoxHead, boxes: Tensor) -> Tensor:
+            return head.embed(pool(boxes.flatten(0, 1), images, BOX_SIDE)).unflatten(0, valid.shape)
+
+        logits = boxes.new_zeros((*valid.shape, 1))
+        for head in self.box_heads[:-1]:
+            hidden = head(embed(head, boxes))
+            logits = logits + head.logits(hidden)
+            boxes = clip_boxes_to_image(
+                head.stage.coder.decode(head.regressor(hidden), boxes), size
+            )
+        return _Regions(boxes, embed(self.box_heads[-1], boxes), logits, valid)
+
+    def _label_probs(self, regions: _Regions, hidden: Tensor) -> Tensor:
+        """(B, K, regions, C) from the mean of all stages' logits; 0 for padding."""
+        logits = self.box_heads[-1].logits(hidden) + regions.earlier_logits[:, None]
+        probs = (logits / len(self.box_heads)).softmax(dim=-1)[..., 1:]
+        return probs * regions.valid[:, None, :, None]
+
+
+def _indexable(modules: list[ModuleT]) -> list[ModuleT]:
+    """A ModuleList, typed so that its items keep their class."""
+    return cast(list[ModuleT], nn.ModuleList(modules))
