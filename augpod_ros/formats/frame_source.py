@@ -40,3 +40,7 @@ class FrameSource:
                 logger.warning("%s: using the %d labelled frames of %d", self.path, kept, total)
 
         return replace(self, stream=stream)
+
+
+class DamagedFrame(InputError):
+    """One recorded picture cannot be decoded. The frames around it may be sound."""
