@@ -1,1 +1,1 @@
-"""PDQ, calibration scores, mAP and the report."""
+"""Scoring detections against ground truth. Nothing here imports torch or ROS."""

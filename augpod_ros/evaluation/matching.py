@@ -1,0 +1,61 @@
+"""Matching boxes by overlap, as COCO does: the best-scored detection chooses first."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from augpod_ros.detections import Detections, box_iou
+from augpod_ros.evaluation.labels import stated_classes, truth_classes
+from augpod_ros.truth import Truth
+
+Integers = NDArray[np.int64]
+
+UNMATCHED = -1
+_HALF = np.array([0.5])
+
+
+def match_boxes(truth: Truth, detections: Detections) -> tuple[Integers, Integers]:
+    """Indices of detections and of their objects: one to one, same class, IoU 0.5, no crowds."""
+    class_names, object_classes = truth_classes(truth)
+    crowds = np.array([item.is_crowd for item in truth.objects], bool)
+    eligible = (stated_classes(class_names, detections)[:, None] == object_classes) & ~crowds
+    overlaps = box_iou(detections.boxes, truth.boxes) * eligible
+    partners = match_by_overlap(overlaps, detections.scores, crowds, _HALF)[:, 0]
+    matched = (partners != UNMATCHED).nonzero()[0]
+    return matched, partners[matched]
+
+
+def match_by_overlap(
+    overlaps: NDArray[np.float64],
+    scores: NDArray[np.float64],
+    crowds: NDArray[np.bool_],
+    thresholds: NDArray[np.float64],
+) -> Integers:
+    """(detections, thresholds): the object that each detection gets, or UNMATCHED.
+
+    `overlaps` is (detections, objects). A crowd takes any number of otherwise unmatched detections.
+    """
+    order = (-scores).argsort(kind="stable")
+    return _match(np.ascontiguousarray(overlaps), order, crowds, thresholds)
+
+
+@njit(cache=True)
+def _match(
+    overlaps: NDArray[np.float64],
+    order: Integers,
+    crowds: NDArray[np.bool_],
+    thresholds: NDArray[np.float64],
+) -> Integers:
+    partners = np.empty((len(order), len(thresholds)), np.int64)
+    taken = np.zeros((len(thresholds), len(crowds)), np.bool_)
+    for d in order:
+        for t in range(len(thresholds)):
+            best, best_rank = UNMATCHED, 0.0
+            for g in range(len(crowds)):
+                rank = overlaps[d, g] / 4 if crowds[g] else overlaps[d, g]
+                if overlaps[d, g] >= thresholds[t] and rank >= best_rank and not taken[t, g]:
+                    best, best_rank = g, rank
+            partners[d, t] = best
+            if best != UNMATCHED and not crowds[best]:
+                taken[t, best] = True
+    return partners
