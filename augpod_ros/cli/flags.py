@@ -7,9 +7,13 @@ from typing import Any
 from augpod_ros.settings import AUTO, Declared, Settings, read_config
 
 
-def add_declared_flags(parser: argparse._ActionsContainer, declared: type[Declared]) -> None:
+def add_declared_flags(
+    parser: argparse._ActionsContainer, declared: type[Declared], without: tuple[str, ...] = ()
+) -> None:
     defaults = declared()
     for name, rule in declared.rules().items():
+        if name in without:
+            continue
         default = AUTO if getattr(defaults, name) is None else getattr(defaults, name)
         shown = "" if default in ("", ()) else f"; default {default}"
         options: dict[str, Any] = {"metavar": rule.kind.__name__.upper()}

@@ -1,0 +1,142 @@
+"""The labelled frames of a run. Labels stay in memory and pictures on disk."""
+
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+from tempfile import mkdtemp
+
+import numpy as np
+
+from augpod_ros.classes import BACKGROUND, class_key
+from augpod_ros.errors import InputError
+from augpod_ros.formats.sources import open_frames
+from augpod_ros.frames import Frame
+from augpod_ros.progress import with_progress
+from augpod_ros.training.recipe import Recipe
+from augpod_ros.truth import Truth
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    class_names: tuple[str, ...]
+    training: list[Frame]
+    validation: list[Frame]
+
+    def fingerprint(self) -> str:
+        """Changes with the frames, their order or their boxes, but not when the files move."""
+        digest = hashlib.sha256(repr(self.class_names).encode())
+        for frame in (*self.training, *self.validation):
+            labels = [(item.class_name, item.box) for item in truth_of(frame).objects]
+            digest.update(repr((frame.name, labels)).encode())
+        return digest.hexdigest()
+
+
+def truth_of(frame: Frame) -> Truth:
+    assert frame.truth is not None, "a Dataset holds labelled frames only"
+    return frame.truth
+
+
+def load_dataset(recipe: Recipe, scratch: Path) -> Dataset:
+    """Join the recipe's datasets by class name. Pictures from bags are kept under `scratch`."""
+    training = _read_all(recipe.data, recipe.truth, recipe, scratch)
+    validation = _read_all(recipe.validation, recipe.validation_truth, recipe, scratch)
+    class_names = _class_names(recipe.classes, [frame for part in training for frame in part])
+    generator = np.random.default_rng(0)  # runs with different seeds are scored alike
+    if not validation:
+        most = max(1, recipe.validation_images // len(training))
+        halves = [_hold_out(part, recipe.holdout, most, generator) for part in training]
+        training, validation = [half[0] for half in halves], [half[1] for half in halves]
+    scored = [frame for part in validation for frame in part]
+    chosen = np.sort(generator.permutation(len(scored))[: recipe.validation_images])
+    return Dataset(
+        class_names,
+        _keeping_classes([frame for part in training for frame in part], class_names),
+        _keeping_classes([scored[index] for index in chosen], class_names),
+    )
+
+
+def _read_all(
+    paths: Sequence[str], truths: Sequence[str], recipe: Recipe, scratch: Path
+) -> list[list[Frame]]:
+    return [
+        _read(Path(path).expanduser(), Path(truth).expanduser() if truth else None, recipe, scratch)
+        for path, truth in zip_longest(paths, truths)
+    ]
+
+
+def _read(path: Path, truth: Path | None, recipe: Recipe, scratch: Path) -> list[Frame]:
+    source = open_frames(
+        path, truth=truth, image_topic=recipe.image_topic, truth_topic=recipe.truth_topic
+    )
+    frames, unlabelled = [], 0
+    folder = Path(mkdtemp(dir=scratch))
+    for index, frame in enumerate(with_progress(source, f"Reading {path.name}", source.count)):
+        if frame.truth is None:
+            unlabelled += 1
+        elif frame.read_image is None:
+            raise InputError(f"{path}: there is no picture for {frame.name}")
+        elif frame.stamp_ns is None:
+            frames.append(frame)
+        else:
+            frames.append(_spooled(frame, folder / f"{index}.npy"))
+    if not frames:
+        raise InputError(f"{path}: no frame has labels")
+    if unlabelled:
+        logger.info("%s: left out %d frames without labels", path, unlabelled)
+    return frames
+
+
+def _spooled(frame: Frame, path: Path) -> Frame:
+    """A frame of a stream holds its pixels; this one reads them from a file."""
+    assert frame.read_image is not None
+    np.save(path, frame.read_image())
+    return replace(frame, read_image=lambda: np.load(path))
+
+
+def _class_names(wanted: Sequence[str], frames: list[Frame]) -> tuple[str, ...]:
+    lists = dict.fromkeys(truth_of(frame).class_names for frame in frames)
+    by_key: dict[str, str] = {}
+    for name in wanted or [name for names in lists for name in names]:
+        by_key.setdefault(class_key(name), name)
+    by_key.pop(BACKGROUND, None)
+    counts = Counter(
+        class_key(item.class_name)
+        for frame in frames
+        for item in truth_of(frame).objects
+        if not item.is_crowd
+    )
+    unseen = [name for key, name in by_key.items() if not counts[key]]
+    if len(unseen) == len(by_key):
+        raise InputError(f"the data holds no object of the classes to learn: {', '.join(unseen)}")
+    if unseen:
+        logger.warning("the data holds no object of these classes: %s", ", ".join(unseen))
+    return tuple(by_key.values())
+
+
+def _hold_out(
+    frames: list[Frame], share: float, most: int, generator: np.random.Generator
+) -> tuple[list[Frame], list[Frame]]:
+    count = min(round(len(frames) * share), most, len(frames) - 1)
+    # Neighbours in a recording are nearly the same picture, so its end is held out whole.
+    is_recording = frames[0].stamp_ns is not None or bool(frames[0].sequence)
+    order = np.arange(len(frames)) if is_recording else generator.permutation(len(frames))
+    kept, held = np.split(order, [len(frames) - count])
+    return [frames[index] for index in np.sort(kept)], [frames[index] for index in np.sort(held)]
+
+
+def _keeping_classes(frames: list[Frame], class_names: tuple[str, ...]) -> list[Frame]:
+    """The frames with the objects of these classes alone, spelt as here."""
+    spelling = {class_key(name): name for name in class_names}
+
+    def relabelled(truth: Truth) -> Truth:
+        named = ((spelling.get(class_key(item.class_name)), item) for item in truth.objects)
+        objects = tuple(replace(item, class_name=name) for name, item in named if name)
+        return replace(truth, class_names=class_names, objects=objects)
+
+    return [replace(frame, truth=relabelled(truth_of(frame))) for frame in frames]

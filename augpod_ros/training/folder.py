@@ -1,0 +1,136 @@
+"""A run's folder: its recipe, its weights, and the state from which it resumes."""
+
+import fcntl
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+
+from augpod_ros.errors import InputError
+from augpod_ros.files import atomic_path
+from augpod_ros.models.architecture import Architecture
+from augpod_ros.models.checkpoints import build_network
+from augpod_ros.models.network import Network
+from augpod_ros.training.learner import LearnerState
+from augpod_ros.training.recipe import FORMAT_VERSION, PATH_LISTS, RUN_RECIPE, Recipe
+
+STATE_VERSION = 1
+_METADATA_KEY = "augpod_training"
+# The datasets are compared by their fingerprint, so their paths may change too.
+FREE_ON_RESUME = (
+    "steps", "minutes", "learning_rate", "accumulation", "device", "precision", "workers",
+    "checkpoint_every", "validate_every", "half", *PATH_LISTS,
+)  # fmt: skip
+
+
+@dataclass
+class Progress:
+    data_fingerprint: str
+    step: int = 0  # finished updates
+    seconds: float = 0.0
+    best: tuple[float, ...] = ()  # the scores of the best weights, the deciding one first
+
+
+class SavedRun(NamedTuple):
+    recipe: Recipe
+    network: Network
+    learner: LearnerState
+    progress: Progress
+
+    def check_continues_as(self, recipe: Recipe, data_fingerprint: str) -> None:
+        before, now = self.recipe.as_values(), recipe.as_values()
+        for name in before | now:
+            if name not in FREE_ON_RESUME and before.get(name) != now.get(name):
+                raise InputError(
+                    f"cannot resume: {name} was {before.get(name)} and is now {now.get(name)}; "
+                    "to change it, start a new run with --weights"
+                )
+        if data_fingerprint != self.progress.data_fingerprint:
+            raise InputError(
+                "cannot resume: the data has changed; start a new run from this one with --weights"
+            )
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.recipe = path / RUN_RECIPE
+        self.best = path / "best.safetensors"
+        self.last = path / "last.safetensors"
+        self.state = path / "resume.safetensors"
+        self.curves = path / "tensorboard"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with (self.path / ".lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"{self.path}: another run is using this folder") from None
+            yield
+
+    def check_free(self, recipe: Recipe, overwrite: bool) -> None:
+        results = [path for path in (self.best, self.last, self.state) if path.exists()]
+        if results and not overwrite:
+            raise InputError(f"{self.path} holds a run; give --resume, --overwrite or a new --out")
+        if Path(recipe.weights).expanduser().resolve() in [path.resolve() for path in results]:
+            raise InputError(f"{recipe.weights} would be overwritten; give a new --out")
+
+    def clear(self) -> None:
+        for path in (self.state, self.best, self.last):
+            path.unlink(missing_ok=True)
+        shutil.rmtree(self.curves, ignore_errors=True)
+
+    def save_recipe(self, recipe: Recipe) -> None:
+        with atomic_path(self.recipe) as staged:
+            values = {"format_version": FORMAT_VERSION, **recipe.as_values()}
+            # So that the run can be resumed from any working directory.
+            for name in PATH_LISTS:
+                values[name] = [str(Path(p).expanduser().absolute()) for p in getattr(recipe, name)]
+            staged.write_text(yaml.safe_dump(values, sort_keys=False))
+
+    def save_state(self, run: SavedRun) -> None:
+        """One file holds all that a resumed run needs, so a kill cannot leave half of it."""
+        tensors = {f"network/{k}": v for k, v in run.network.state_dict().items()}
+        tensors |= {f"optimizer/{k}": v for k, v in run.learner.moments.items()}
+        description = {
+            "version": STATE_VERSION,
+            "recipe": run.recipe.as_values(),
+            "architecture": asdict(run.network.architecture),
+            "progress": asdict(run.progress),
+            "scaler": run.learner.scaler,
+        }
+        with atomic_path(self.state) as staged:
+            contiguous = {name: tensor.contiguous() for name, tensor in tensors.items()}
+            save_file(contiguous, staged, {_METADATA_KEY: json.dumps(description)})
+
+    def load_state(self) -> SavedRun:
+        if not self.state.is_file():
+            raise InputError(f"{self.path}: there is no checkpoint to resume from")
+        try:
+            with safe_open(self.state, "pt") as file:
+                description = json.loads((file.metadata() or {})[_METADATA_KEY])
+        except (SafetensorError, KeyError, ValueError) as error:
+            raise InputError(f"{self.state}: not the state of a run ({error})") from error
+        if description["version"] > STATE_VERSION:
+            raise InputError(f"{self.state}: written by a newer release; upgrade augpod_ros")
+        parts: dict[str, dict] = {"network": {}, "optimizer": {}}
+        for key, tensor in load_file(self.state).items():
+            part, name = key.split("/", 1)
+            parts[part][name] = tensor
+        network = build_network(Architecture().updated(description["architecture"]))
+        network.load_state_dict(parts["network"])
+        return SavedRun(
+            Recipe().with_values(description["recipe"]),
+            network,
+            LearnerState(parts["optimizer"], description["scaler"]),
+            Progress(**description["progress"]),
+        )

@@ -1,0 +1,65 @@
+"""What a run shows: a progress bar or log lines, and TensorBoard curves."""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import Progress, TextColumn
+from torch.utils.tensorboard import SummaryWriter
+
+logger = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_LINES = 30
+
+
+class Monitor:
+    def __init__(self, bar: Progress, curves: SummaryWriter, steps: int, position: float) -> None:
+        self._bar, self._curves, self._steps = bar, curves, steps
+        self._task = bar.add_task("Training", total=steps, completed=int(position), status="")
+        self._recent: list[float] = []
+        self._last_line = time.monotonic()
+
+    def stepped(self, step: int, position: float, rate: float, losses: Mapping[str, float]) -> None:
+        total = sum(losses.values())
+        for name, value in {**losses, "total": total}.items():
+            self._curves.add_scalar(f"loss/{name}", value, step)
+        self._curves.add_scalar("learning_rate", rate, step)
+        self._recent.append(total)
+        status = f"step {step}, loss {sum(self._recent) / len(self._recent):.3f}"
+        self._bar.update(self._task, completed=position, status=status)
+        elapsed = time.monotonic() - self._last_line
+        if elapsed >= SECONDS_BETWEEN_LINES or position >= self._steps:
+            if self._bar.disable:
+                done, pace = min(100 * position / self._steps, 100), elapsed / len(self._recent)
+                logger.info("%3.0f%%: %s, %.2f s a step", done, status, pace)
+            self._recent.clear()
+            self._last_line += elapsed
+
+    def validated(self, step: int, scores: Mapping[str, float], is_best: bool) -> None:
+        for name, value in scores.items():
+            self._curves.add_scalar(f"validation/{name}", value, step)
+        self._curves.flush()
+        line = (
+            f"step {step}: PDQ {100 * scores['pdq']:.1f}, mAP {scores['map']:.3f}, "
+            f"AP50 {scores['ap50']:.3f}{' (best)' if is_best else ''}"
+        )
+        if self._bar.disable:
+            logger.info("%s", line)
+        else:
+            self._bar.console.print(escape(line))
+
+
+@contextmanager
+def monitored(curves: Path, steps: int, step: int, position: float) -> Iterator[Monitor]:
+    """Curves that a killed run wrote after `step` are dropped."""
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), TextColumn("{task.fields[status]}"))
+    with (
+        Progress(*columns, console=console, disable=not console.is_terminal) as bar,
+        SummaryWriter(str(curves), purge_step=step + 1) as writer,
+    ):
+        yield Monitor(bar, writer, steps, position)
