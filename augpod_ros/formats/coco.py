@@ -15,7 +15,7 @@ from augpod_ros.formats.documents import check_version, located
 from augpod_ros.formats.frame_source import FrameSource
 from augpod_ros.formats.images import ImageFile, decode_values
 from augpod_ros.formats.masks import runs_from_segmentation
-from augpod_ros.formats.names import natural_key, path_parts
+from augpod_ros.formats.names import natural_key, path_parts, stamp_in_name
 from augpod_ros.frames import Camera, Frame
 from augpod_ros.limits import check_image_size
 from augpod_ros.truth import Truth, TruthObject, mask_from_runs, object_from_mask
@@ -29,14 +29,13 @@ Entry = dict[str, Any]  # one JSON object of the file
 def coco_frames(
     document: Any,
     path: Path = Path("instances.json"),
-    image_folder: Path | None = None,
     with_geometry: bool = False,
 ) -> FrameSource:
     """The frames of a parsed COCO file, by ascending image id. Pictures are sought near `path`."""
     with located(path):
         if not isinstance(document, dict) or "images" not in document:
             raise InputError("not a COCO dataset, which has 'images' and 'annotations'")
-        dataset = _Dataset(document, path, image_folder, with_geometry)
+        dataset = _Dataset(document, path, with_geometry)
     return FrameSource(
         path, dataset.frames, len(dataset.images), dataset.class_names, dataset.categories
     )
@@ -48,9 +47,7 @@ def id_key(value: object) -> str:
 
 
 class _Dataset:
-    def __init__(
-        self, document: Entry, path: Path, image_folder: Path | None, with_geometry: bool
-    ) -> None:
+    def __init__(self, document: Entry, path: Path, with_geometry: bool) -> None:
         check_version(document.get("info"))
         self._path, self._with_geometry = path, with_geometry
         self.images = _by_id(document["images"], "images")
@@ -63,7 +60,7 @@ class _Dataset:
         # COCO's lists of test images have no such key, and say nothing about what is in them.
         self._is_labelled = "annotations" in document
         self._annotations = self._grouped(document.get("annotations") or [])
-        self._folders = [image_folder] if image_folder else _image_folders(path)
+        self._folders = _image_folders(path)
         self._has_pictures = any(self._find(_file_name(image)) for image in self.images.values())
 
     def frames(self) -> Iterator[Frame]:
@@ -95,7 +92,8 @@ class _Dataset:
             objects = tuple(self._object(entry, width, height) for entry in annotations)
             truth = Truth(width, height, self.class_names, objects)
         geometry = self._geometry(image) if self._with_geometry else {}
-        stamp = image.get("stamp_ns")
+        # The name comes first: a tool written in JavaScript rounds so large a number.
+        stamp = stamp_in_name(name) or image.get("stamp_ns", stamp_in_name(name))
         return Frame(
             name,
             picture,

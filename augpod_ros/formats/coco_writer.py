@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from augpod_ros.errors import InputError
-from augpod_ros.files import atomic_path
 from augpod_ros.formats.coco import DEPTH_UNITS_PER_METRE, Entry
 from augpod_ros.formats.documents import FORMAT_VERSION, VERSION_KEY, to_json
 from augpod_ros.formats.images import encode_picture, is_jpeg
 from augpod_ros.formats.masks import string_from_runs
 from augpod_ros.formats.names import OutputNames
+from augpod_ros.formats.outputs import check_new_folder, replacing
 from augpod_ros.frames import Frame
 from augpod_ros.truth import TruthObject
 
@@ -29,7 +29,7 @@ def write_coco_dataset(frames: Iterable[Frame], folder: Path, description: str =
     images: list[Entry] = []
     annotations: list[Entry] = []
     category_ids: dict[str, int] = {}
-    with atomic_path(folder) as staged:
+    with replacing(folder) as staged:
         for image_id, frame in enumerate(frames, start=1):
             images.append({"id": image_id, **_write_frame(frame, staged, names)})
             for name in frame.truth.class_names if frame.truth else ():
@@ -51,12 +51,7 @@ def write_coco_dataset(frames: Iterable[Frame], folder: Path, description: str =
     return len(images)
 
 
-def check_new_folder(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: already exists; choose a new or empty folder")
-
-
-def write_new_file(path: Path, content: bytes) -> None:
+def _write_file(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
 
@@ -66,7 +61,7 @@ def _write_frame(frame: Frame, folder: Path, names: OutputNames) -> Entry:
         raise InputError(f"frame '{frame.name}' has no picture")
     rgb = frame.read_image()
     name = names.claim(frame.name, ".jpg" if is_jpeg(frame.name) else ".png")
-    write_new_file(folder / "images" / name, encode_picture(rgb, name.suffix))
+    _write_file(folder / "images" / name, encode_picture(rgb, name.suffix))
     entry: Entry = {"file_name": str(name), "width": rgb.shape[1], "height": rgb.shape[0]}
     if frame.stamp_ns is not None:
         entry["stamp_ns"] = frame.stamp_ns
@@ -76,7 +71,7 @@ def _write_frame(frame: Frame, folder: Path, names: OutputNames) -> Entry:
         steps = np.rint(frame.depth * DEPTH_UNITS_PER_METRE)
         steps = np.where((steps > 0) & (steps < 2**16), steps, 0).astype(np.uint16)
         entry["depth_file"] = f"depth/{name}" + ("" if name.suffix == ".png" else ".png")
-        write_new_file(folder / entry["depth_file"], encode_picture(steps))
+        _write_file(folder / entry["depth_file"], encode_picture(steps))
     if (camera := frame.camera) is not None:
         entry["camera_info"] = {
             "width": camera.width,

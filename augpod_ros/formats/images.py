@@ -19,6 +19,7 @@ from augpod_ros.frames import RgbImage
 from augpod_ros.limits import MAX_IMAGE_PIXELS, check_image_size
 
 JPEG_QUALITY = 95
+DRAWN_SUFFIX = ".drawn.jpg"  # pictures with our detections on them, which are not input
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 
@@ -94,6 +95,7 @@ def image_files(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if path.suffix.lower() in IMAGE_SUFFIXES
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not path.name.endswith(DRAWN_SUFFIX)
         and not path.is_dir()
     )
     return sorted(found, key=lambda path: (natural_key(path), path))

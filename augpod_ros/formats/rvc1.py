@@ -18,7 +18,7 @@ from augpod_ros.formats.documents import (
     located,
     to_json,
 )
-from augpod_ros.frames import Frame
+from augpod_ros.formats.frame_source import Pair
 
 TO_CONTINUOUS = np.array([0.0, 0.0, 1.0, 1.0])
 NO_COVARIANCES = np.zeros((2, 2, 2)).tolist()
@@ -63,12 +63,12 @@ def read_submission(document: Any) -> list[Detections]:
     return [submission[index] for index in range(len(submission))]
 
 
-def write_submission(pairs: Iterable[tuple[Frame, Detections | None]], path: Path) -> None:
+def write_submission(pairs: Iterable[Pair], path: Path) -> None:
     """Stream one sequence to `path`. An unanswered frame keeps its place, with no detections."""
     frame_names: list[str] = []
     class_names: tuple[str, ...] = ()
     with path.open("w") as stream:
-        stream.write('{"detections":[')
+        stream.write(f'{{"{VERSION_KEY}":{FORMAT_VERSION},"detections":[')
         for frame, detections in pairs:
             if detections is not None:
                 if class_names and len(detections) and detections.class_names != class_names:
@@ -77,7 +77,7 @@ def write_submission(pairs: Iterable[tuple[Frame, Detections | None]], path: Pat
             stream.write(",\n" if frame_names else "\n")
             stream.write(to_json(_entries(detections) if detections else []))
             frame_names.append(frame.name)
-        rest = {"classes": class_names, "frame_names": frame_names, VERSION_KEY: FORMAT_VERSION}
+        rest = {"classes": class_names, "frame_names": frame_names}
         stream.write(f"],\n{to_json(rest)[1:]}\n")
 
 

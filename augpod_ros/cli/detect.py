@@ -1,0 +1,78 @@
+"""`augpod detect`: run the detector over stored frames."""
+
+import argparse
+import logging
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from augpod_ros.cli.flags import add_detector_flags
+from augpod_ros.cli.inputs import add_input_flags, fresh_detections, open_input
+from augpod_ros.errors import InputError
+
+if TYPE_CHECKING:
+    from augpod_ros.formats.frame_source import Pair
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_input_flags(parser, required=True)
+    parser.add_argument("--out", type=Path, metavar="PATH", help="Where the detections go.")
+    parser.add_argument(
+        "--format",
+        choices=("rvc1", "coco", "bag"),
+        help="Default: rvc1 for a .json file, else a bag. rvc1 without .json is a folder of files.",
+    )
+    parser.add_argument(
+        "--draw", type=Path, metavar="DIR", help="Also save each frame with its detections drawn."
+    )
+    parser.add_argument("--overwrite", action="store_true", help="Replace what is at --out.")
+    add_detector_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from augpod_ros.formats.outputs import check_not_an_input
+    from augpod_ros.formats.results import write_detections
+    from augpod_ros.progress import with_progress
+
+    if not (arguments.out or arguments.draw):
+        raise InputError("give --out, --draw or both")
+    frames = open_input(arguments)
+    pairs = _counted(with_progress(fresh_detections(frames, arguments), "Detecting", frames.count))
+    if arguments.draw:
+        pairs = _drawn(pairs, arguments.draw)
+    if arguments.out:
+        check_not_an_input(arguments.out, arguments.input, frames.path, arguments.truth)
+        if arguments.draw and arguments.draw.resolve().is_relative_to(arguments.out.resolve()):
+            raise InputError(f"{arguments.draw}: --draw cannot be inside --out")
+        write_detections(
+            pairs, arguments.out, arguments.format, arguments.overwrite, frames.categories
+        )
+    else:
+        deque(pairs, maxlen=0)
+    logger.info("wrote %s", " and ".join(map(str, filter(None, (arguments.out, arguments.draw)))))
+
+
+def _counted(pairs: "Iterable[Pair]") -> "Iterator[Pair]":
+    frames = objects = 0
+    for frame, detections in pairs:
+        frames, objects = frames + 1, objects + len(detections or ())
+        yield frame, detections
+    logger.info("found %d objects in %d frames", objects, frames)
+
+
+def _drawn(pairs: "Iterable[Pair]", folder: Path) -> "Iterator[Pair]":
+    from augpod_ros.drawing import draw_detections
+    from augpod_ros.formats.images import DRAWN_SUFFIX, encode_picture
+    from augpod_ros.formats.names import OutputNames
+    from augpod_ros.formats.outputs import replacing
+
+    names = OutputNames()
+    for frame, detections in pairs:
+        if detections is not None and frame.read_image:
+            picture = encode_picture(draw_detections(frame.read_image(), detections), DRAWN_SUFFIX)
+            with replacing(folder / names.claim(frame.name, DRAWN_SUFFIX)) as staged:
+                staged.write_bytes(picture)
+        yield frame, detections

@@ -1,0 +1,49 @@
+"""`augpod pack`: labelled images into a bag that carries its own ground truth."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from augpod_ros.cli.inputs import add_input_flags, open_input
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_input_flags(parser, "DATASET", required=True)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="BAG",
+        help="A new folder, or one file if it ends in .db3 or .mcap.",
+    )
+    parser.add_argument(
+        "--compressed",
+        action="store_true",
+        help="Store CompressedImage: JPEG and PNG files as they are, other frames as PNG.",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="Replace the bag at --out.")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from augpod_ros.formats.answering import decoded
+    from augpod_ros.formats.bags.layout import is_bag
+    from augpod_ros.formats.datasets import write_bag
+    from augpod_ros.formats.outputs import check_not_an_input
+    from augpod_ros.progress import with_progress
+
+    check_not_an_input(arguments.out, arguments.input, arguments.truth)
+    source = open_input(arguments, with_geometry=True)
+    frames = with_progress(source, "Packing", source.count)
+    if is_bag(arguments.input):
+        frames = (frame for frame in decoded(frames) if frame.read_image)
+    count = write_bag(
+        frames,
+        arguments.out,
+        compressed=arguments.compressed,
+        overwrite=arguments.overwrite,
+        categories=source.categories,
+    )
+    labels = "with their labels" if source.class_names else "without labels"
+    logger.info("wrote %d frames %s to %s", count, labels, arguments.out)

@@ -1,0 +1,147 @@
+"""One file of a bag: its topics, and each topic's messages as bytes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol
+
+import apsw
+from rosbags import rosbag1
+from rosbags.interfaces import Connection, MessageDefinitionFormat
+from rosbags.rosbag2.storage_mcap import McapReader
+
+from augpod_ros.errors import InputError
+from augpod_ros.formats.bags.salvage import MCAP_MAGIC, ROS1_MAGIC, Messages, scan_mcap, scan_ros1
+from augpod_ros.formats.bags.types import Topic
+
+_SQLITE_MAGIC = b"SQLite format 3\0"
+
+
+class Storage(Protocol):
+    counts: Counter[Topic]
+    is_damaged: bool
+
+    def messages(self, topic: Topic) -> Iterator[bytes]:
+        """In the order of recording. Any number of these may run side by side."""
+
+
+def open_storage(path: Path) -> Storage | None:
+    """None if the file is in no format that bags use."""
+    with path.open("rb") as file:
+        start = file.read(len(_SQLITE_MAGIC))
+    if start.startswith(MCAP_MAGIC):
+        return _IndexedFile(path, McapReader, scan_mcap)
+    if start.startswith(ROS1_MAGIC):
+        return _IndexedFile(path, rosbag1.Reader, scan_ros1)
+    return _Database(path) if start == _SQLITE_MAGIC else None
+
+
+class _IndexedFile:
+    """Read by rosbags, and scanned where that fails, which it does with errors of any type."""
+
+    def __init__(
+        self, path: Path, reader: Callable[[Path], Any], scan: Callable[[Path], Messages]
+    ) -> None:
+        self._path, self._reader, self._scan = path, reader, scan
+        self.counts: Counter[Topic] = Counter()
+        self.is_damaged = False
+        try:
+            with closing(self._open()) as opened:
+                for connection in opened.connections:
+                    self.counts[self._topic(connection)] += connection.msgcount
+        except Exception:
+            self.is_damaged = True
+            self.counts = Counter(topic for topic, _ in scan(path))
+
+    def messages(self, topic: Topic) -> Iterator[bytes]:
+        given = 0
+        if not self.is_damaged:
+            with suppress(Exception), closing(self._open()) as opened:
+                wanted = [item for item in opened.connections if self._topic(item) == topic]
+                for _, _, raw in opened.messages(wanted):
+                    given += 1
+                    yield raw
+        if given < self.counts[topic]:
+            scanned = (raw for found, raw in self._scan(self._path) if found.name == topic.name)
+            yield from islice(scanned, given, None)
+
+    def _open(self) -> Any:
+        reader = self._reader(self._path)
+        reader.open()
+        return reader
+
+    def _topic(self, connection: Connection) -> Topic:
+        is_text = connection.msgdef.format == MessageDefinitionFormat.MSG
+        definition = connection.msgdef.data if is_text else ""
+        return Topic(connection.topic, connection.msgtype, definition, self._scan is scan_ros1)
+
+
+class _Database:
+    """rosbag2's sqlite3 storage.
+
+    rosbags' reader is not used: it opens no truncated file, and overlooks the write-ahead log in
+    which a crashed recorder leaves its last messages.
+    """
+
+    def __init__(self, path: Path) -> None:
+        log = path.with_name(f"{path.name}-wal")
+        has_log = log.is_file() and log.stat().st_size > 0
+        self._uri = path.resolve().as_uri() + ("" if has_log else "?immutable=1")
+        self.is_damaged = False
+        try:
+            with closing(self._connect()) as database:
+                self._topics = self._read_topics(database)
+                numbers = self._count(database)
+        except apsw.Error as error:
+            raise InputError(f"{path}: cannot be read as a rosbag2 database: {error}") from error
+        self.counts: Counter[Topic] = Counter()
+        for number, topic in self._topics.items():
+            self.counts[topic] += numbers[number]
+
+    def messages(self, topic: Topic) -> Iterator[bytes]:
+        numbers = [number for number, found in self._topics.items() if found == topic]
+        # A file that was cut short has lost part of its index of times.
+        query = (
+            f"SELECT data FROM messages WHERE topic_id IN ({','.join('?' * len(numbers))}) "
+            f"ORDER BY {'id' if self.is_damaged else 'timestamp'}"
+        )
+        with suppress(apsw.CorruptError), closing(self._connect()) as database:
+            for (raw,) in database.execute(query, numbers):
+                yield raw
+
+    def _connect(self) -> Any:
+        database = apsw.Connection(self._uri, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+        # Despite its name, this is what lets SQLite read a file shorter than its header says.
+        database.execute("PRAGMA writable_schema = ON")
+        return database
+
+    def _count(self, database: Any) -> Counter[int]:
+        numbers: Counter[int] = Counter()
+        try:
+            database.execute("SELECT max(timestamp) FROM messages").fetchall()
+            database.execute("SELECT data FROM messages ORDER BY id DESC LIMIT 1").fetchall()
+        except apsw.CorruptError:
+            self.is_damaged = True
+        try:
+            for (number,) in database.execute("SELECT topic_id FROM messages"):
+                numbers[number] += 1
+        except apsw.CorruptError:
+            self.is_damaged = True
+        return numbers
+
+    @staticmethod
+    def _read_topics(database: Any) -> dict[int, Topic]:
+        definitions = {}
+        with suppress(apsw.SQLError, apsw.CorruptError):  # the table came with Iron
+            definitions = dict(
+                database.execute(
+                    "SELECT topic_type, encoded_message_definition FROM message_definitions "
+                    "WHERE encoding = 'ros2msg'"
+                )
+            )
+        return {
+            number: Topic(name, kind, definitions.get(kind, ""))
+            for number, name, kind in database.execute("SELECT id, name, type FROM topics")
+        }

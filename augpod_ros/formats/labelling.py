@@ -1,0 +1,55 @@
+"""Giving the frames of one input the truth of another, by name."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+from augpod_ros.errors import InputError
+from augpod_ros.formats.documents import located
+from augpod_ros.formats.frame_source import FrameSource, with_truth
+from augpod_ros.formats.names import NameIndex
+from augpod_ros.frames import Frame
+
+logger = logging.getLogger(__name__)
+
+
+def attach_truth(frames: FrameSource, labels: FrameSource, in_label_order: bool) -> FrameSource:
+    """A frame that `labels` lacks has no truth. `in_label_order` puts such frames last."""
+    entries = [entry for entry in labels if entry.truth]
+    if not entries:
+        raise InputError(f"{labels.path}: holds no labels")
+
+    def matches() -> Iterator[tuple[int, Frame]]:
+        index, example = NameIndex(entry.name for entry in entries), ""
+        for frame in frames:
+            example = example or frame.name
+            with located(labels.path):
+                found = index.take(frame)
+            if found is None:
+                yield len(entries), replace(frame, truth=None)
+            else:
+                yield found, _labelled(frame, entries[found])
+        left = index.left_over()
+        if len(left) == len(entries):
+            raise InputError(
+                f"{labels.path}: none of its images, such as '{left[0]}', is a frame of "
+                f"{frames.path}, such as '{example}'"
+            )
+        if left:
+            logger.warning(
+                "%s: %d labelled images, such as '%s', are not in %s and are left out",
+                *(labels.path, len(left), left[0], frames.path),
+            )
+
+    def stream() -> Iterator[Frame]:
+        ordered = sorted(matches(), key=lambda match: match[0]) if in_label_order else matches()
+        return (frame for _, frame in ordered)
+
+    return FrameSource(frames.path, stream, frames.count, labels.class_names, labels.categories)
+
+
+def _labelled(frame: Frame, entry: Frame) -> Frame:
+    stamp = entry.stamp_ns if frame.stamp_ns is None else frame.stamp_ns
+    sequence = entry.sequence or frame.sequence
+    frame = replace(frame, image_id=entry.image_id, sequence=sequence, stamp_ns=stamp)
+    return with_truth(frame, entry.truth) if entry.truth else frame

@@ -1,0 +1,101 @@
+"""Stored detections in any format: pairing them with frames, and writing them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
+
+from augpod_ros.errors import InputError, suggestion
+from augpod_ros.formats.bags.layout import is_bag
+from augpod_ros.formats.coco_results import Categories, result_pairs, write_results
+from augpod_ros.formats.documents import VERSION_KEY, read_json
+from augpod_ros.formats.frame_source import FrameSource, Pair
+from augpod_ros.formats.outputs import check_bag_path, is_vacant, replacing
+from augpod_ros.formats.rvc1 import Submission, write_submission
+from augpod_ros.formats.rvc1_pairing import folder_pairs, sequence_file, submission_pairs
+
+FORMATS = ("rvc1", "coco", "bag")
+
+
+def pair_detections(
+    frames: FrameSource,
+    path: Path,
+    *,
+    topic: str | None = None,
+    coco_box_plus_one: bool = False,
+    class_names: Mapping[int, str] | None = None,
+) -> Iterator[Pair]:
+    """Every frame in order, with its detections, or None if it is unanswered.
+
+    `class_names` says what the numeric class ids of a recorded Detection2DArray mean. Detections
+    that belong to no frame are reported when the frames run out.
+    """
+    if is_bag(path):
+        from augpod_ros.formats.bags.recorded import recorded_pairs
+
+        return recorded_pairs(frames, path, topic, class_names)
+    if topic:
+        raise InputError(f"{path}: not a bag, so --detections-topic does not apply")
+    if path.is_dir():
+        return folder_pairs(frames, path)
+    document = read_json(path)
+    if isinstance(document, list):
+        return result_pairs(frames, document, path, coco_box_plus_one)
+    return submission_pairs(frames, Submission(document, path))
+
+
+def write_detections(
+    pairs: Iterable[Pair],
+    path: Path,
+    format: str | None = None,
+    overwrite: bool = False,
+    categories: Categories | None = None,
+) -> None:
+    """By default a .json path gets an RVC1 submission, and any other a bag.
+
+    RVC1 without .json is a folder with a file for each sequence. `categories` are the input's
+    COCO ids (`FrameSource.categories`). The path is checked before a pair is asked for.
+    """
+    is_json = path.suffix.lower() == ".json"
+    format = format or ("rvc1" if is_json else "bag")
+    if format not in FORMATS:
+        raise InputError(f"unknown format '{format}'; {suggestion(format, FORMATS)}")
+    if format == "bag":
+        check_bag_path(path, overwrite)
+    else:
+        _check_results_path(path, overwrite)
+    with replacing(path) as staged:
+        if format == "bag":
+            from augpod_ros.formats.bags.writer import write_new_bag
+
+            write_new_bag(pairs, staged, categories or {}, pictures=False)
+        elif format == "coco":
+            write_results(pairs, staged, categories or {})
+        elif is_json:
+            write_submission(pairs, staged)
+        else:
+            _write_sequences(pairs, staged)
+
+
+def _write_sequences(pairs: Iterable[Pair], folder: Path) -> None:
+    folder.mkdir()
+    for name, group in groupby(pairs, lambda pair: sequence_file(pair[0].sequence)):
+        if (folder / name).exists():
+            raise InputError("the frames of a sequence are not together; write one .json file")
+        write_submission(group, folder / name)
+
+
+def _check_results_path(path: Path, overwrite: bool) -> None:
+    """Our own earlier results are replaced freely. Another file might be someone's labels."""
+    if is_vacant(path) or (path.is_file() and _is_ours(path)):
+        return
+    if path.is_dir() and not all(file.is_file() and _is_ours(file) for file in path.iterdir()):
+        raise InputError(f"{path}: already exists and holds other files; choose another name")
+    if not overwrite:
+        raise InputError(f"{path}: already exists; add --overwrite to replace it")
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = b"".join(file.read(64).split())
+    marker = f'{{"{VERSION_KEY}":'.encode()
+    return start in (b"", b"[]") or start.removeprefix(b"[").startswith(marker)
