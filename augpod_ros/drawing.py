@@ -47,7 +47,7 @@ def draw_detections(rgb: RgbImage, detections: Detections, truth: Truth | None =
     for rank, index in enumerate(labelled):
         text = f"{_printable(detections, index)} {detections.scores[index]:.2f}"
         taken[rank] = _label(canvas, text, detections.boxes[index], colours[index], scale, taken)
-    ellipses = _ellipse_points(detections)
+    ellipses = ellipse_points(detections)
     for index in order:
         for corner in np.flatnonzero(detections.covariances[index].any(axis=(1, 2))):
             _outline(canvas, ellipses[index, corner], colours[index], thin)
@@ -76,8 +76,8 @@ def _box_points(box: NDArray[np.float64]) -> NDArray[np.float64]:
     return box[[[0, 1], [2, 1], [2, 3], [0, 3]]]
 
 
-def _ellipse_points(detections: Detections) -> NDArray[np.float64]:
-    """(N, 2 corners, points, 2)"""
+def ellipse_points(detections: Detections) -> NDArray[np.float64]:
+    """The outlines of the 90% ellipses: (N, 2 corners, points, 2)."""
     variances, axes = np.linalg.eigh(detections.covariances)
     radii = _ELLIPSE_RADIUS * np.sqrt(np.maximum(variances, 0))
     offsets = (_CIRCLE * radii[..., None, :]) @ axes.swapaxes(-1, -2)

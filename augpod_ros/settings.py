@@ -196,10 +196,33 @@ class NodeSettings(Declared):
         "builtin", str, "What turns image messages into pixels.", choices=("builtin", "cv_bridge")
     )
     autostart: bool = setting(True, bool, "Configure and activate without a lifecycle manager.")
+    marker_distance: float = setting(
+        1.0, float, "Metres from the camera to the 2D markers.", bounds=(0.02, 100), live=True
+    )
+    depth_tolerance: float = setting(
+        0.02,
+        float,
+        "Seconds by which the stamps of an image and its depth may differ.",
+        bounds=(0, 10),
+        live=True,
+    )
+    depth_noise: float = setting(
+        0.005,
+        float,
+        "Standard deviation of depth at 1 m, in metres. It grows with the distance squared.",
+        bounds=(0.00001, 1),
+        live=True,
+    )
+    rectified: bool | None = setting(
+        None,
+        bool,
+        "The images are free of distortion. auto: if their topic's name has `rect` in it.",
+        live=True,
+    )
 
 
-def read_config(path: Path) -> Settings:
-    """The Detector's settings from a ROS parameter file, or from plain 'name: value' lines."""
+def read_parameters(path: Path) -> dict[str, Any]:
+    """The detector's unchecked values in a ROS parameter file, or in plain 'name: value' lines."""
     content = read_yaml_mapping(path)
     sections = _parameter_sections(content)
     if len(sections) > 1:
@@ -208,7 +231,12 @@ def read_config(path: Path) -> Settings:
         if sum(not name.endswith("*") for name in ours) > 1 or not ours:
             raise InputError(f"{path}: cannot tell which is the detector: {', '.join(sections)}")
         sections = {name: sections[name] for name in sorted(ours, key=lambda n: n[-1] != "*")}
-    values = {k: v for section in sections.values() for k, v in section.items()} or content
+    return {str(k): v for section in sections.values() for k, v in section.items()} or content
+
+
+def read_config(path: Path) -> Settings:
+    """The Detector's settings from the file that the node reads."""
+    values = read_parameters(path)
     node_only = {*NodeSettings.rules(), "use_sim_time", "qos_overrides"}
     try:
         return Settings().updated(
