@@ -46,3 +46,8 @@ def truth_classes(truth: Truth) -> tuple[tuple[str, ...], NDArray[np.int64]]:
 def stated_classes(class_names: tuple[str, ...], detections: Detections) -> NDArray[np.int64]:
     """The index in `class_names` of each detection's own class, or ABSENT."""
     return class_columns(detections.class_names, class_names)[detections.class_ids]
+
+
+def stated_probabilities(detections: Detections) -> NDArray[np.float64]:
+    """Each detection's probability for its own class. Unlike `scores`, every format keeps this."""
+    return detections.label_probs[np.arange(len(detections)), detections.class_ids]

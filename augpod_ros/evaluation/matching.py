@@ -5,7 +5,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from augpod_ros.detections import Detections, box_iou
-from augpod_ros.evaluation.labels import stated_classes, truth_classes
+from augpod_ros.evaluation.labels import stated_classes, stated_probabilities, truth_classes
 from augpod_ros.truth import Truth
 
 Integers = NDArray[np.int64]
@@ -20,7 +20,7 @@ def match_boxes(truth: Truth, detections: Detections) -> tuple[Integers, Integer
     crowds = np.array([item.is_crowd for item in truth.objects], bool)
     eligible = (stated_classes(class_names, detections)[:, None] == object_classes) & ~crowds
     overlaps = box_iou(detections.boxes, truth.boxes) * eligible
-    partners = match_by_overlap(overlaps, detections.scores, crowds, _HALF)[:, 0]
+    partners = match_by_overlap(overlaps, stated_probabilities(detections), crowds, _HALF)[:, 0]
     matched = (partners != UNMATCHED).nonzero()[0]
     return matched, partners[matched]
 
@@ -52,6 +52,7 @@ def _match(
         for t in range(len(thresholds)):
             best, best_rank = UNMATCHED, 0.0
             for g in range(len(crowds)):
+                # Any object past a threshold of 0.5 or more outranks any crowd.
                 rank = overlaps[d, g] / 4 if crowds[g] else overlaps[d, g]
                 if overlaps[d, g] >= thresholds[t] and rank >= best_rank and not taken[t, g]:
                     best, best_rank = g, rank

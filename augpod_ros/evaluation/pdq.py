@@ -19,17 +19,20 @@ _DEFAULTS = PdqOptions()
 
 @dataclass(frozen=True, eq=False)
 class FrameScore:
-    """Indices refer to `truth` and `detections` here, which are as the rule left them."""
+    """Indices count the objects and detections that the rule kept; by default it keeps all."""
 
-    truth: Truth
-    detections: Detections
-    areas: Integers  # (objects,), in pixels
     found_objects: Integers  # (TP,)
     true_detections: Integers  # (TP,)
     qualities: NDArray[np.float64]  # (TP, QUALITIES)
     missed_objects: Integers  # (FN,)
     false_detections: Integers  # (FP,)
     false_costs: NDArray[np.float64]  # (FP,)
+
+    @property
+    def lost(self) -> float:
+        """The frame's part of PDQ's denominator, less its part of the numerator."""
+        objects = len(self.found_objects) + len(self.missed_objects)
+        return objects + sum(self.false_costs.tolist()) - sum(self.qualities[:, 0].tolist())
 
 
 @dataclass
@@ -44,7 +47,7 @@ class PdqTotals:
         self.tp += len(score.found_objects)
         self.fp += len(score.false_detections)
         self.fn += len(score.missed_objects)
-        self.fp_cost += float(score.false_costs.sum())
+        self.fp_cost += sum(score.false_costs.tolist())
         self.quality_sums += score.qualities.sum(axis=0)
 
     @property
@@ -58,42 +61,58 @@ class PdqTotals:
         return dict(zip(QUALITIES, (self.quality_sums / max(self.tp, 1)).tolist(), strict=True))
 
 
+@dataclass(frozen=True, eq=False)
+class FramePairs:
+    """Every pair of a frame's objects and detections. Once known, they are cheap to match."""
+
+    truth: Truth
+    detections: Detections
+    options: PdqOptions
+    areas: Integers  # (objects,), in pixels
+    counted: NDArray[np.bool_]  # (objects,)
+    qualities: NDArray[np.float32]  # (objects, detections, QUALITIES)
+
+    def match(self, kept: NDArray[np.bool_] | None = None) -> FrameScore:
+        """The score with all the detections, or with those that are `kept` alone."""
+        unmatched = np.ones(len(self.detections), bool) if kept is None else kept.copy()
+        objects, partners = _assign(self.qualities[..., 0] * unmatched, self.options.greedy)
+        missed = self.counted.copy()
+        missed[objects] = unmatched[partners] = False
+        false_detections = unmatched.nonzero()[0]
+        if self.options.rule == CHALLENGE:
+            false_costs = self.detections.label_probs[false_detections].max(axis=1)
+        else:
+            false_costs = np.ones(len(false_detections))
+        # An object that does not count takes its detection with it.
+        true = self.counted[objects]
+        objects, partners = objects[true], partners[true]
+        return FrameScore(
+            found_objects=objects,
+            true_detections=partners,
+            qualities=self.qualities[objects, partners].astype(np.float64),
+            missed_objects=missed.nonzero()[0],
+            false_detections=false_detections,
+            false_costs=false_costs,
+        )
+
+
+def pair_frame(truth: Truth, detections: Detections, options: PdqOptions = _DEFAULTS) -> FramePairs:
+    truth, detections = apply_rule(truth, detections, options)
+    shapes = shapes_of(truth, options)
+    counted = shapes.large if options.filter_small or options.is_challenge else shapes.areas > 0
+    qualities = _qualities(truth, shapes, detections, options.segment)
+    return FramePairs(truth, detections, options, shapes.areas, counted, qualities)
+
+
 def score_frame(
     truth: Truth, detections: Detections, options: PdqOptions = _DEFAULTS
 ) -> FrameScore:
-    truth, detections = apply_rule(truth, detections, options)
-    shapes = shapes_of(truth, options)
-    qualities = _qualities(truth, shapes, detections, options.segment)
-    objects, partners = _assign(qualities[..., 0], options.greedy)
-
-    counted = shapes.large if options.filter_small or options.is_challenge else shapes.areas > 0
-    missed, unmatched = counted.copy(), np.ones(len(detections), bool)
-    missed[objects] = unmatched[partners] = False
-    false_detections = unmatched.nonzero()[0]
-    if options.rule == CHALLENGE:
-        false_costs = detections.label_probs[false_detections].max(axis=1)
-    else:
-        false_costs = np.ones(len(false_detections))
-    # An object that does not count takes its detection with it.
-    kept = counted[objects]
-    objects, partners = objects[kept], partners[kept]
-    return FrameScore(
-        truth=truth,
-        detections=detections,
-        areas=shapes.areas,
-        found_objects=objects,
-        true_detections=partners,
-        qualities=qualities[objects, partners].astype(np.float64),
-        missed_objects=missed.nonzero()[0],
-        false_detections=false_detections,
-        false_costs=false_costs,
-    )
+    return pair_frame(truth, detections, options).match()
 
 
 def pairwise_qualities(truth: Truth, detections: Detections) -> NDArray[np.float64]:
     """(objects, detections): the quality that each pair would have if it were matched."""
-    qualities = _qualities(truth, shapes_of(truth, _DEFAULTS), detections, segment=False)
-    return qualities[..., 0].astype(np.float64)
+    return pair_frame(truth, detections).qualities[..., 0].astype(np.float64)
 
 
 def _qualities(

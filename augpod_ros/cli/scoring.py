@@ -1,0 +1,95 @@
+"""The flags and the output that every scoring command shares."""
+
+import argparse
+import json
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from augpod_ros.cli.flags import add_declared_flags, given_flags
+from augpod_ros.errors import InputError
+from augpod_ros.evaluation.options import PdqOptions
+from augpod_ros.settings import Declared, setting
+
+if TYPE_CHECKING:
+    from augpod_ros.detections import Detections
+    from augpod_ros.evaluation.scores import Scores
+    from augpod_ros.frames import Frame
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Effort(Declared):
+    workers: int = setting(1, int, "Threads that score frames.", bounds=(1, 64))
+    by_brightness: bool | None = setting(
+        None,
+        bool,
+        "Score dark and bright frames apart. auto: when the pictures are read anyway, "
+        "and for a report.",
+    )
+
+
+def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("scoring")
+    group.add_argument("--json", action="store_true", help="Print one JSON object, not tables.")
+    group.add_argument(
+        "--report", type=_report_path, metavar="FILE", help="Also write an HTML report."
+    )
+    add_declared_flags(group, PdqOptions)
+    add_declared_flags(group, _Effort)
+
+
+def score_and_show(
+    pairs: "Iterable[tuple[Frame, Detections | None]]",
+    arguments: argparse.Namespace,
+    total: int | None = None,
+    pictures_at_hand: bool = True,
+) -> "Scores":
+    """Bad flags and missing packages are reported before the first pair is asked for."""
+    from augpod_ros.evaluation.evaluate import evaluate
+    from augpod_ros.progress import with_progress
+
+    options = PdqOptions(**given_flags(arguments, PdqOptions))
+    effort = _Effort(**given_flags(arguments, _Effort))
+    report: Path | None = arguments.report
+    if report:
+        from augpod_ros.evaluation.report import write_report
+
+        if report.is_dir():
+            raise InputError(f"{report}: is a folder; give the report a file name")
+    brightness = effort.by_brightness
+    scores = evaluate(
+        with_progress(pairs, "Scoring", total),
+        options,
+        brightness=pictures_at_hand or bool(report) if brightness is None else brightness,
+        thresholds=bool(report),
+        workers=effort.workers,
+    )
+    _show(scores, arguments.json)
+    if report:
+        write_report(scores, report)
+        logger.info("wrote %s", report)
+    return scores
+
+
+def _show(scores: "Scores", as_json: bool) -> None:
+    if as_json:
+        summary = scores.as_dict()
+        for note in summary["notes"]:
+            logger.warning("%s", note)
+        print(json.dumps(summary, indent=2, allow_nan=False))
+    else:
+        from augpod_ros.evaluation.tables import print_scores
+
+        print_scores(scores)
+
+
+def _report_path(text: str) -> Path:
+    """No input has such a name, so a slip on the command line cannot overwrite one."""
+    path = Path(text)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise argparse.ArgumentTypeError(f"'{text}' must end in .html")
+    return path

@@ -1,0 +1,193 @@
+"""COCO's mAP and moLRP (Oksuz et al., ECCV 2018), which look at boxes and top classes alone.
+
+COCOeval holds every annotation until the end. Here each frame is matched as it comes, a few bytes
+a detection are kept, and COCOeval makes the precision curves from those.
+"""
+
+import contextlib
+import io
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pycocotools import mask as coco_masks
+from pycocotools.cocoeval import COCOeval, Params
+
+from augpod_ros.detections import Detections
+from augpod_ros.evaluation.labels import ABSENT, probabilities_for, stated_classes, truth_classes
+from augpod_ros.evaluation.matching import UNMATCHED, match_by_overlap
+from augpod_ros.truth import Truth
+
+Floats = NDArray[np.float64]
+
+# Boxes are read in two ways: as they are, and a pixel too small as pdq_evaluation has them.
+TRUE_BOXES, OFFICIAL_BOXES = 0, 1
+_SHRINKS = np.array([[0.0, 0, 0, 0], [0, 0, 1, 1]])
+
+_THRESHOLDS = Params("bbox").iouThrs
+_BITS = 1 << np.arange(len(_THRESHOLDS))
+_MOST_PER_CLASS = 100  # detections in a frame
+_SCORE_CUTS = np.arange(101) / 100
+_RECORDS_AT_ONCE = 50_000
+# For each reading: a bit for each threshold, and the overlap of the match at the lowest.
+_RECORD = np.dtype([("score", "f8"), ("hit", "u2", 2), ("on_crowd", "u2", 2), ("iou", "f4", 2)])
+
+
+@dataclass(frozen=True, eq=False)
+class BoxMatches:
+    """One frame's detections, matched as COCO does."""
+
+    classes: list[str | None]  # None for a detection that is left out
+    records: NDArray[np.void]
+    object_classes: list[str]  # without crowds
+
+    @property
+    def on_crowd(self) -> NDArray[np.bool_]:
+        return self.records["on_crowd"][:, TRUE_BOXES] & 1 > 0
+
+
+@dataclass(frozen=True)
+class BoxMetrics:
+    """Means over the classes that have objects; None where there is nothing to average."""
+
+    map: float | None
+    ap50: float | None
+    ap75: float | None
+    molrp: float | None
+    molrp_loc: float | None
+    molrp_fp: float | None
+    molrp_fn: float | None
+    class_ap: dict[str, float]
+
+
+def match_like_coco(truth: Truth, detections: Detections) -> BoxMatches:
+    class_names, object_classes = truth_classes(truth)
+    classes, scores = _top_classes(class_names, detections)
+    records = np.zeros(len(detections), _RECORD)
+    records["score"] = scores
+    if len(detections) and truth.objects:
+        _fill_matches(records, truth, detections.boxes, classes[:, None] == object_classes)
+    return BoxMatches(
+        [None if index == ABSENT else class_names[index] for index in classes.tolist()],
+        records,
+        [item.class_name for item in truth.objects if not item.is_crowd],
+    )
+
+
+def _top_classes(
+    class_names: tuple[str, ...], detections: Detections
+) -> tuple[NDArray[np.int64], Floats]:
+    """Each detection's own class if it is labelled, or else its likeliest labelled one."""
+    classes = stated_classes(class_names, detections)
+    if not class_names:
+        return classes, np.zeros(len(detections))
+    probabilities = probabilities_for(class_names, detections)
+    foreign = classes == ABSENT
+    if foreign.any():
+        classes = np.where(foreign & probabilities.any(axis=1), probabilities.argmax(1), classes)
+    scores = probabilities[np.arange(len(classes)), classes]
+    if len(classes) > _MOST_PER_CLASS:
+        order = np.lexsort((-scores, classes))
+        ranks = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+        classes[order[ranks >= _MOST_PER_CLASS]] = ABSENT
+    return classes, scores
+
+
+def _fill_matches(
+    records: NDArray[np.void], truth: Truth, boxes: Floats, same_class: NDArray[np.bool_]
+) -> None:
+    crowds = np.array([item.is_crowd for item in truth.objects], bool)
+    readings = np.maximum(_sized(boxes) - _SHRINKS[:, None], (-np.inf, -np.inf, 0, 0))
+    overlaps = coco_masks.iou(readings.reshape(-1, 4), _sized(truth.boxes), crowds)
+    overlaps = overlaps.reshape(len(readings), *same_class.shape) * same_class
+    partners = np.stack(
+        [match_by_overlap(each, records["score"], crowds, _THRESHOLDS) for each in overlaps], axis=1
+    )  # (detections, readings, thresholds)
+    hit = partners != UNMATCHED
+    records["hit"], records["on_crowd"] = hit @ _BITS, (hit & crowds[partners]) @ _BITS
+    rows = np.arange(len(boxes))[:, None]
+    records["iou"] = overlaps[(TRUE_BOXES, OFFICIAL_BOXES), rows, partners[..., 0]]
+
+
+def _sized(boxes: Floats) -> Floats:
+    """As x, y, width, height."""
+    return np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1)
+
+
+class BoxTotals:
+    def __init__(self) -> None:
+        self._records: defaultdict[str, bytearray] = defaultdict(bytearray)
+        self._objects: Counter[str] = Counter()
+
+    def add(self, matches: BoxMatches) -> None:
+        self._objects.update(matches.object_classes)
+        packed, size = matches.records.tobytes(), _RECORD.itemsize
+        for index, name in enumerate(matches.classes):
+            if name is not None:
+                self._records[name] += packed[index * size : (index + 1) * size]
+
+    def metrics(self, reading: int) -> BoxMetrics:
+        precisions = np.empty((len(self._objects), len(_THRESHOLDS)))
+        errors = np.empty((len(self._objects), 4))
+        evaluator = _single_list_evaluator()
+        for row, (name, objects) in enumerate(self._objects.items()):
+            records = np.frombuffer(self._records[name], _RECORD)
+            precisions[row] = _average_precisions(evaluator, records, reading, objects)
+            errors[row] = _optimal_lrp(records, reading, objects)
+        columns = precisions.mean(axis=1), precisions[:, 0], precisions[:, 5], *errors.T
+        class_ap = dict(zip(self._objects, columns[0].tolist(), strict=True))
+        return BoxMetrics(*map(_mean_where_defined, columns), class_ap=class_ap)  # type: ignore[misc]
+
+
+def _single_list_evaluator() -> COCOeval:
+    """One that takes all of a class's detections as if they were of one image."""
+    evaluator = COCOeval(iouType="bbox")
+    params = evaluator._paramsEval = evaluator.params
+    params.imgIds, params.catIds, params.maxDets = [0], [0], [None]
+    params.areaRng = params.areaRng[:1]
+    return evaluator
+
+
+def _average_precisions(
+    evaluator: COCOeval, records: NDArray[np.void], reading: int, objects: int
+) -> Floats:
+    """(thresholds,). A long list goes a few thresholds at a time, to bound COCOeval's memory."""
+    step = max(len(_BITS) // (1 + len(records) // _RECORDS_AT_ONCE), 1)
+    precisions = []
+    for start in range(0, len(_BITS), step):
+        bits = _BITS[start : start + step, None]
+        evaluator.params.iouThrs = _THRESHOLDS[start : start + step]
+        evaluator.evalImgs = [
+            {
+                "dtScores": records["score"],
+                "dtMatches": records["hit"][:, reading] & bits > 0,
+                "dtIgnore": records["on_crowd"][:, reading] & bits > 0,
+                "gtIgnore": np.zeros(objects, bool),
+            }
+        ]
+        with contextlib.redirect_stdout(io.StringIO()):
+            evaluator.accumulate()
+        precisions.append(evaluator.eval["precision"].mean(axis=(1, 2, 3, 4)))
+    return np.concatenate(precisions)
+
+
+def _optimal_lrp(records: NDArray[np.void], reading: int, objects: int) -> list[float]:
+    """The least LRP error over score cuts, and its three parts there; NaN for an undefined one."""
+    counted = records["on_crowd"][:, reading] & 1 == 0
+    hit = records["hit"][counted, reading] & 1
+    last_cut = np.searchsorted(_SCORE_CUTS, records["score"][counted], side="right") - 1
+    tp, fp, misfit = (
+        np.bincount(last_cut, weights, len(_SCORE_CUTS))[::-1].cumsum()[::-1]
+        for weights in (hit, 1 - hit, hit * (1 - records["iou"][counted, reading]))
+    )
+    errors = (2 * misfit + fp + objects - tp) / (objects + fp)
+    best = errors.argmin()
+    with np.errstate(invalid="ignore"):
+        localisation, false_share = misfit[best] / tp[best], fp[best] / (tp[best] + fp[best])
+    return [errors[best], localisation, false_share, 1 - tp[best] / objects]
+
+
+def _mean_where_defined(values: Floats) -> float | None:
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if len(defined) else None

@@ -1,0 +1,130 @@
+"""Scores as tables of text, for the terminal and the report."""
+
+from dataclasses import dataclass
+
+import rich.box
+import rich.table
+from rich.console import Console
+from rich.text import Text
+
+from augpod_ros.evaluation.honesty import CornerTotals
+from augpod_ros.evaluation.options import PdqOptions
+from augpod_ros.evaluation.pdq import PdqTotals
+from augpod_ros.evaluation.scores import Scores
+from augpod_ros.evaluation.summary import COVERAGE_PERCENTS, notes_on
+
+_PDQ_COLUMNS = ("PDQ", "Pairwise", "Spatial", "Label", "FG", "BG", "TP", "FP", "FN")
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: tuple[str, ...]
+    rows: list[tuple[str, ...]]  # each begins with its name
+
+
+def print_scores(scores: Scores) -> None:
+    console = Console(highlight=False)
+    # The headline comes last, where a terminal leaves it in view.
+    for table in (class_table(scores), box_table(scores), corner_table(scores), pdq_table(scores)):
+        if table.rows:
+            console.print(_rich_table(table), "")
+    for note in notes_on(scores):
+        console.print(Text(f"Note: {note}", "yellow"), soft_wrap=True)
+    console.print(Text(f"PDQ {percent(scores.pdq)} {conditions(scores)}", "bold"), soft_wrap=True)
+
+
+def conditions(scores: Scores) -> str:
+    """The number of frames, the rule and any option that is not at its default."""
+    defaults = PdqOptions(rule=scores.options.rule)
+    changed = [
+        f", {name}" if value is True else f", {name} {value:g}"
+        for name, value in vars(scores.options).items()
+        if value != getattr(defaults, name)
+    ]
+    frames = "1 frame" if scores.frames == 1 else f"{scores.frames} frames"
+    return f"on {frames}, rule {scores.options.rule}{''.join(changed)}"
+
+
+def pdq_table(scores: Scores) -> Table:
+    rows = [(f"all ({scores.frames})", *_pdq_cells(scores.totals))]
+    for name, group in sorted(scores.by_brightness.items()):
+        rows.append((f"{name} ({group.frames})", *_pdq_cells(group.totals)))
+    return Table("PDQ and its parts, x 100", ("Frames", *_PDQ_COLUMNS), rows)
+
+
+def class_table(scores: Scores) -> Table:
+    class_ap = scores.box_metrics.class_ap
+    commonest_first = sorted(
+        scores.by_class.items(), key=lambda item: (-item[1].tp - item[1].fn, item[0])
+    )
+    rows = [
+        (
+            printable(name),
+            *map(percent, (totals.pdq, totals.averages["spatial"], totals.averages["label"])),
+            percent(class_ap.get(name)),
+            *map(str, (totals.tp, totals.fp, totals.fn)),
+        )
+        for name, totals in commonest_first
+    ]
+    columns = ("Class", "PDQ", "Spatial", "Label", "AP", "TP", "FP", "FN")
+    return Table("Classes, x 100", columns, rows)
+
+
+def box_table(scores: Scores) -> Table:
+    readings = {"COCO": scores.box_metrics, "pdq_evaluation": scores.official_box_metrics}
+    rows = [
+        (name, *map(percent, (m.map, m.ap50, m.ap75, m.molrp, m.molrp_loc, m.molrp_fp, m.molrp_fn)))
+        for name, m in readings.items()
+    ]
+    columns = ("Boxes as in", "mAP", "AP50", "AP75", "moLRP", "Loc", "FP", "FN")
+    return Table("Box metrics, x 100 (moLRP and its parts: lower is better)", columns, rows)
+
+
+def corner_table(scores: Scores) -> Table:
+    groups = {
+        "all": scores.corners,
+        **{f"{size} objects": corners for size, corners in scores.corners_by_size.items()},
+        **{f"{name} frames": g.corners for name, g in sorted(scores.by_brightness.items())},
+    }
+    rows = [(name, *_corner_cells(corners)) for name, corners in groups.items() if corners.corners]
+    columns = ("Corners of", "Count", *(f"In {n}%" for n in COVERAGE_PERCENTS), "NLL")
+    label_error = percent(scores.labels.calibration_error)
+    return Table(f"Ellipse coverage, % (label calibration error {label_error})", columns, rows)
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{100 * share:.2f}"
+
+
+def printable(text: str) -> str:
+    """With control characters and broken Unicode spelt out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _pdq_cells(totals: PdqTotals) -> tuple[str, ...]:
+    shares = (totals.pdq, *totals.averages.values())
+    return (*map(percent, shares), *map(str, (totals.tp, totals.fp, totals.fn)))
+
+
+def _corner_cells(corners: CornerTotals) -> tuple[str, ...]:
+    coverage = (percent(corners.coverage(n / 100)) for n in COVERAGE_PERCENTS)
+    return (str(corners.corners), *coverage, "-" if corners.nll is None else f"{corners.nll:.2f}")
+
+
+def _rich_table(table: Table) -> rich.table.Table:
+    drawn = rich.table.Table(
+        title=Text(table.title, "bold"),
+        title_justify="left",
+        box=rich.box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+        min_width=len(table.title),
+    )
+    drawn.add_column(table.columns[0], overflow="fold")
+    for column in table.columns[1:]:
+        drawn.add_column(column, justify="right", no_wrap=True)
+    for row in table.rows:
+        drawn.add_row(*map(Text, row))
+    return drawn
