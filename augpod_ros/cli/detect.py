@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.draw:
         pairs = _drawn(pairs, arguments.draw)
     if arguments.out:
-        check_not_an_input(arguments.out, arguments.input, frames.path, arguments.truth)
+        check_not_an_input(arguments.out, arguments.input, arguments.truth, arguments.config)
         if arguments.draw and arguments.draw.resolve().is_relative_to(arguments.out.resolve()):
             raise InputError(f"{arguments.draw}: --draw cannot be inside --out")
         write_detections(

@@ -7,9 +7,9 @@ from pathlib import Path
 from augpod_ros.errors import InputError, suggestion
 from augpod_ros.formats.bags.layout import is_bag
 from augpod_ros.formats.coco_results import Categories, result_pairs, write_results
-from augpod_ros.formats.documents import VERSION_KEY, read_json
+from augpod_ros.formats.documents import read_json
 from augpod_ros.formats.frame_source import FrameSource, Pair
-from augpod_ros.formats.outputs import check_bag_path, is_vacant, replacing
+from augpod_ros.formats.outputs import check_bag_path, check_results_path, replacing
 from augpod_ros.formats.rvc1 import Submission, write_submission
 from augpod_ros.formats.rvc1_pairing import folder_pairs, sequence_file, submission_pairs
 
@@ -62,7 +62,7 @@ def write_detections(
     if format == "bag":
         check_bag_path(path, overwrite)
     else:
-        _check_results_path(path, overwrite)
+        check_results_path(path, overwrite)
     with replacing(path) as staged:
         if format == "bag":
             from augpod_ros.formats.bags.writer import write_new_bag
@@ -82,20 +82,3 @@ def _write_sequences(pairs: Iterable[Pair], folder: Path) -> None:
         if (folder / name).exists():
             raise InputError("the frames of a sequence are not together; write one .json file")
         write_submission(group, folder / name)
-
-
-def _check_results_path(path: Path, overwrite: bool) -> None:
-    """Our own earlier results are replaced freely. Another file might be someone's labels."""
-    if is_vacant(path) or (path.is_file() and _is_ours(path)):
-        return
-    if path.is_dir() and not all(file.is_file() and _is_ours(file) for file in path.iterdir()):
-        raise InputError(f"{path}: already exists and holds other files; choose another name")
-    if not overwrite:
-        raise InputError(f"{path}: already exists; add --overwrite to replace it")
-
-
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = b"".join(file.read(64).split())
-    marker = f'{{"{VERSION_KEY}":'.encode()
-    return start in (b"", b"[]") or start.removeprefix(b"[").startswith(marker)

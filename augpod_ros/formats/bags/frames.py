@@ -11,7 +11,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.formats import messages
 from augpod_ros.formats.bags import frame_names
 from augpod_ros.formats.bags.pairing import Partners, StampTally
-from augpod_ros.formats.bags.reader import Bag, Stamped
+from augpod_ros.formats.bags.reader import Bag, Stamped, open_bag
 from augpod_ros.formats.bags.types import Topic
 from augpod_ros.formats.documents import located
 from augpod_ros.formats.encodings import decode_depth, decode_image, is_depth
@@ -32,7 +32,7 @@ def bag_frames(
     with_geometry: bool = False,
 ) -> FrameSource | None:
     """The frames of the camera topic, or failing that of the truth. None if it has neither."""
-    bag = Bag(path)
+    bag = open_bag(path)
     images = bag.topics(messages.IMAGE, messages.COMPRESSED_IMAGE) if pictures else []
     depths = [topic for topic in images if _holds_depth(bag, topic)]
     cameras = [t for t in images if t not in depths and not _OUR_PICTURES.search(t.name)]

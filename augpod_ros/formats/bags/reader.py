@@ -20,6 +20,7 @@ from augpod_ros.formats.documents import located
 logger = logging.getLogger(__name__)
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_open_bags: "weakref.WeakValueDictionary[object, Bag]" = weakref.WeakValueDictionary()
 
 
 class Stamped(NamedTuple):
@@ -28,6 +29,14 @@ class Stamped(NamedTuple):
     stamp_ns: int
     frame_id: str
     raw: bytes
+
+
+def open_bag(path: Path) -> "Bag":
+    """Frames, truth and detections often share a bag, which is then opened and warned of once."""
+    files, _ = storage_files(path)
+    key = tuple((file.resolve(), file.stat().st_mtime_ns, file.stat().st_size) for file in files)
+    bag = _open_bags[key] = _open_bags.get(key) or Bag(path)
+    return bag
 
 
 class Bag:

@@ -10,7 +10,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.formats import messages
 from augpod_ros.formats.bags import frame_names
 from augpod_ros.formats.bags.frames import stamped_partners
-from augpod_ros.formats.bags.reader import Bag
+from augpod_ros.formats.bags.reader import Bag, open_bag
 from augpod_ros.formats.bags.types import Topic
 from augpod_ros.formats.documents import located
 from augpod_ros.formats.frame_source import Pair
@@ -19,13 +19,13 @@ from augpod_ros.frames import Frame
 
 
 def has_detections(path: Path) -> bool:
-    return bool(Bag(path).topics(messages.DETECTIONS, messages.DETECTIONS_2D))
+    return bool(open_bag(path).topics(messages.DETECTIONS, messages.DETECTIONS_2D))
 
 
 def recorded_pairs(
     frames: Iterable[Frame], path: Path, topic_name: str | None, names: Mapping[int, str] | None
 ) -> Iterator[Pair]:
-    bag = Bag(path)
+    bag = open_bag(path)
     topic = _detections_topic(bag, topic_name)
     convert: Callable[[Any], Detections] = messages.detections_from_message
     if topic.type == messages.DETECTIONS_2D:
