@@ -12,7 +12,7 @@ from augpod_ros.models.network import SharedDropout, keep_float32
 from augpod_ros.models.rcnn.boxes import DeltaCoder
 
 BOX_SIDE = 7
-_VERSION_2_CONVS = 4
+VERSION_2_CONVS = 4
 
 
 class Stage(NamedTuple):
@@ -37,7 +37,7 @@ class BoxHead(nn.Module):
         channels, width = architecture.pyramid_channels, architecture.head_width
         classes, deep = len(architecture.class_names), architecture.rcnn_version == 2
         self.convs = nn.Sequential(
-            *(_normed_conv(channels) for _ in range(_VERSION_2_CONVS if deep else 0))
+            *(_normed_conv(channels) for _ in range(VERSION_2_CONVS if deep else 0))
         )
         # Its columns run over rows, columns, then channels: pooling's own order.
         self.first = nn.Linear(BOX_SIDE * BOX_SIDE * channels, width)
