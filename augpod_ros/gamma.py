@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from augpod_ros.frames import RgbImage
 
@@ -44,13 +45,8 @@ def _expose(rgb: RgbImage, dark_threshold: float) -> tuple[RgbImage, bool]:
     gain = full_gain ** min(1.0, 2 * (1 - value / dark_threshold))
     # Straight at first, with a shoulder so that lamps and windows do not clip.
     curve = gain * _LEVELS / (1 + (gain**4 - 1) * _LEVELS**4) ** 0.25
-    return _denoised(_mapped(rgb, curve), gain), True
+    return _mapped(rgb, curve), True
 
 
-def _denoised(rgb: RgbImage, gain: float) -> RgbImage:
-    """The gain multiplies sensor noise too, so smoothing grows with it."""
-    return np.asarray(cv2.bilateralFilter(rgb, 5, 4.0 * (gain - 1) + 1e-3, 1.5))
-
-
-def _mapped(rgb: RgbImage, curve: np.ndarray) -> RgbImage:
+def _mapped(rgb: RgbImage, curve: NDArray[np.float64]) -> RgbImage:
     return np.asarray(cv2.LUT(rgb, (255 * curve).round().astype(np.uint8)))
