@@ -1,56 +1,23 @@
 """Placing things in a room, so that each is supported and none runs into another.
 
-A room is centred on the origin, with its floor at y = 0. Wall k is behind a thing of yaw k x 90°.
+Wall k is the one behind a thing whose yaw is k quarter turns.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 from numpy.random import Generator
 
 from augpod_ros.virtual.catalog import KINDS, Catalog, label_of
-from augpod_ros.virtual.meshes import Model, Vector
+from augpod_ros.virtual.meshes import Vector
+from augpod_ros.virtual.scene import QUARTER_TURN, Item, yaw_matrix
 from augpod_ros.virtual.textures import random_colour
 
-QUARTER_TURN = np.pi / 2
 ATTEMPTS = 25
 WALL_GAP = 0.01
 BACK, FRONT = -1, 1
-_CORNERS = np.array(list(product((-0.5, 0.5), (0, 1), (-0.5, 0.5))))
 _FOOTPRINT = np.array(list(product((-0.5, 0, 0.5), (0,), (-0.5, 0, 0.5))))
-
-
-def yaw_matrix(yaw: float) -> Vector:
-    """Its columns are a thing's right, up and front."""
-    return np.array([[np.cos(yaw), 0, np.sin(yaw)], [0, 1, 0], [-np.sin(yaw), 0, np.cos(yaw)]])
-
-
-@dataclass(frozen=True, eq=False)
-class Item:
-    model: Model
-    label: str | None
-    scale: Vector  # (3,)
-    tint: Vector  # (3,)
-    position: Vector  # of the middle of its base
-    yaw: float = 0.0
-
-    @property
-    def size(self) -> Vector:
-        return self.model.size * self.scale
-
-    @cached_property
-    def corners(self) -> Vector:
-        return self.to_room(_CORNERS * self.size)
-
-    @cached_property
-    def bounds(self) -> Vector:
-        """(2, 3): the lowest and highest coordinates."""
-        return np.array([self.corners.min(axis=0), self.corners.max(axis=0)])
-
-    def to_room(self, offsets: Vector) -> Vector:
-        return offsets @ yaw_matrix(self.yaw).T + self.position
 
 
 def _overlaps(bounds: Vector, others: list[Vector]) -> bool:

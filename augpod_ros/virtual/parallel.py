@@ -3,14 +3,16 @@
 import multiprocessing
 import os
 import signal
+import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 from augpod_ros.frames import Frame
+from augpod_ros.virtual.built_in import BuiltInWorld
 from augpod_ros.virtual.options import RenderOptions
 from augpod_ros.virtual.studio import Studio
 
@@ -18,16 +20,16 @@ MAX_AUTO_WORKERS = 8
 PIXELS_PER_JOB = 8_000_000
 
 
-def render_views(options: RenderOptions, furniture: Path) -> Iterator[Frame]:
-    """The frames are the same for any number of workers."""
+def render_frames(options: RenderOptions, furniture: Path) -> Generator[Frame, None, None]:
+    """Frames of built-in rooms, which are the same for any number of workers."""
     step = max(1, min(options.views_per_room, PIXELS_PER_JOB // (options.width * options.height)))
     indices = range(options.frames)
     jobs = [indices[start : start + step] for start in indices[::step]]
     cores = min(len(os.sched_getaffinity(0)), MAX_AUTO_WORKERS)
     workers = min(options.workers or cores, len(jobs))
-    if workers == 1:
-        with closing(Studio(options, furniture)) as studio:
-            yield from studio.views(indices)
+    if workers == 1 or options.drive:
+        with closing(BuiltInWorld(options, furniture)) as world:
+            yield from Studio(options, world).frames()
         return
     # An OpenGL context does not survive a fork.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare_worker)
@@ -46,11 +48,19 @@ def render_views(options: RenderOptions, furniture: Path) -> Iterator[Frame]:
 def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the pool
     os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa's own threads would only compete
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A pool's workers otherwise wait for ever once their parent is killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 @cache
 def _studio(options: RenderOptions, furniture: Path) -> Studio:
-    return Studio(options, furniture)
+    return Studio(options, BuiltInWorld(options, furniture))
 
 
 def _render(options: RenderOptions, furniture: Path, indices: range) -> list[Frame]:

@@ -5,51 +5,19 @@ from weakref import WeakKeyDictionary
 
 import moderngl
 import numpy as np
-from numpy.random import Generator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from augpod_ros.errors import InputError
-from augpod_ros.frames import Camera, RgbImage
+from augpod_ros.frames import Camera
 from augpod_ros.virtual import shaders
-from augpod_ros.virtual.layout import Item, yaw_matrix
 from augpod_ros.virtual.meshes import Glow, Part, Vector
-from augpod_ros.virtual.optics import Pose, half_view
-from augpod_ros.virtual.rooms import Room
+from augpod_ros.virtual.optics import Drawing, Lighting, Pose, half_view
+from augpod_ros.virtual.scene import Item, Room, yaw_matrix
 
 NEAR, FAR = 0.1, 12.0
 SHADOW_SIDE = 1536
 SHADOW_HALF_VIEW = np.array([2.6, 2.6])
 _SHADED = -1.0  # the glow of a surface that only reflects
-
-
-@dataclass(frozen=True, eq=False)
-class Lighting:
-    night: bool
-    lamp: Vector  # RGB strengths
-    window: Vector
-    ambient: Vector
-
-    @classmethod
-    def random(cls, rng: Generator, night: bool) -> "Lighting":
-        warmth = rng.uniform(0.05, 0.3) if night else rng.uniform(-0.03, 0.1)
-        colour = np.array([1, 1 - 0.45 * warmth, 1 - warmth])
-        daylight = np.array([0.93, 0.97, 1.0])
-        if night:
-            return cls(night, colour * rng.uniform(0.6, 0.8), 0.05 * daylight, 0.33 * colour)
-        lamp, window, ambient = rng.uniform((0.3, 0.2, 0.42), (0.5, 0.4, 0.52))
-        return cls(night, lamp * colour, window * daylight, np.full(3, ambient))
-
-    def glow(self, part: Part) -> float:
-        if part.glow is Glow.BY_DAY:
-            return 0.08 if self.night else 1.0
-        return 1.3 if part.glow is Glow.BY_NIGHT and self.night else _SHADED
-
-
-@dataclass(frozen=True, eq=False)
-class Drawing:
-    light: RgbImage
-    numbers: NDArray[np.uint8]  # (H, W): 1 + the index in Room.items, or 0 for the backdrop
-    depth: NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +94,7 @@ class Renderer:
             uploaded = self._upload(part)
             program = uploaded.lit.program
             _set(program, placement=placement, normal_placement=normal_placement, tint=item.tint)
-            _set(program, number=number / 255, glow=lighting.glow(part))
+            _set(program, number=number / 255, glow=_glow(part, lighting.night))
             if uploaded.texture:
                 uploaded.texture.use(0)
             uploaded.lit.render()
@@ -167,6 +135,12 @@ class Renderer:
         stored = self._screen.read(components=1, attachment=-1, dtype="f4")
         depth = NEAR * FAR / (FAR - np.frombuffer(stored, np.float32) * np.float32(FAR - NEAR))
         return Drawing(pixels[:, :, :3], pixels[:, :, 3].copy(), depth.reshape(shape))
+
+
+def _glow(part: Part, night: bool) -> float:
+    if part.glow is Glow.BY_DAY:
+        return 0.08 if night else 1.0
+    return 1.3 if part.glow is Glow.BY_NIGHT and night else _SHADED
 
 
 def _set(program: moderngl.Program, **uniforms: ArrayLike) -> None:

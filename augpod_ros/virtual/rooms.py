@@ -1,15 +1,14 @@
 """Seeded, furnished rooms of six types."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from augpod_ros.virtual import shapes
 from augpod_ros.virtual.catalog import Catalog
-from augpod_ros.virtual.layout import BACK, FRONT, Item, Layout
-from augpod_ros.virtual.meshes import Vector
+from augpod_ros.virtual.layout import BACK, FRONT, Layout
 from augpod_ros.virtual.options import SPLITS
+from augpod_ros.virtual.scene import Item, Room
 
 # Rooms take these types in turn. Those with more classes come more often.
 ROOM_CYCLE = (
@@ -22,16 +21,6 @@ _MEAL = (*_FRUIT, "bottle", "cup", "bowl", "wine glass", "cake", *("knife", "for
 _PANTRY = (*_FRUIT, "bottle", "cup", "bowl", "knife", "kitchenware", "kitchenware")
 _BELONGINGS = ("book", "cell phone", "cell phone", "cup", "potted plant", "ornament", "laptop")
 _SNACKS = (*_FRUIT, "bowl", "wine glass", "cake", "bottle", "book", "cell phone")
-
-
-@dataclass(frozen=True, eq=False)
-class Room:
-    type: str
-    size: Vector  # width, height, depth
-    items: tuple[Item, ...]
-    backdrop: tuple[Item, ...]  # the shell and the rug
-    lamp: Vector  # the ceiling light, which casts the shadows
-    window: Vector  # where daylight comes from
 
 
 def build_room(catalog: Catalog, split: str, seed: int, index: int) -> Room:

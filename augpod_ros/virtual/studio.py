@@ -1,85 +1,139 @@
-"""Labelled frames of built-in rooms."""
+"""Labelled frames of a world, as independent views or as a drive."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import dataclass
+from itertools import islice
+from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
 
-from augpod_ros.frames import Frame
-from augpod_ros.virtual.catalog import Catalog
-from augpod_ros.virtual.furniture import Furniture
+from augpod_ros.frames import Camera, Frame
+from augpod_ros.virtual.driving import Stop, tour
 from augpod_ros.virtual.labels import truth_from_numbers
-from augpod_ros.virtual.optics import CAMERA_HEIGHTS, Sensor, pinhole
-from augpod_ros.virtual.options import SPLITS, RenderOptions
-from augpod_ros.virtual.renderer import Drawing, Lighting, Renderer
-from augpod_ros.virtual.rooms import Room, build_room
+from augpod_ros.virtual.optics import Drawing, Lighting, Pose, Sensor
+from augpod_ros.virtual.options import CAMERA_HEIGHTS, SPLITS, RenderOptions
+from augpod_ros.virtual.scene import Room
 from augpod_ros.virtual.viewpoints import look_at, overview, pick_subject
 
 ATTEMPTS = 30
+DRIVE_STOPS = 40
 MIN_SUBJECT_SHARE = 0.0015  # of the picture's pixels
 SLIVER_SHARE = 0.0005
 MAX_SLIVERS = 1
 TOO_NEAR = 0.45  # metres
 MAX_TOO_NEAR_SHARE = 0.05
+FIRST_STAMP_NS = 1_000_000_000  # a zero stamp means "unset" in ROS
+FRAME_ID = "camera_optical_frame"
+
+
+class World(Protocol):
+    camera: Camera
+
+    def room(self, index: int) -> Room: ...
+
+    def draw(self, room: Room, pose: Pose, lighting: Lighting) -> Drawing: ...
+
+
+@dataclass(frozen=True, eq=False)
+class _Setting:
+    """All that a frame depends on but its pose."""
+
+    room_index: int
+    room: Room
+    camera_height: str
+    lighting: Lighting
+    sensor: Sensor
+    rng: Generator
 
 
 class Studio:
-    """Holds the loaded models and a renderer. A frame depends on the options and its index only."""
+    def __init__(self, options: RenderOptions, world: World) -> None:
+        self._options, self._world = options, world
 
-    def __init__(self, options: RenderOptions, furniture: Path) -> None:
-        self._options = options
-        self._camera = pinhole(options.width, options.height)
-        self._catalog = Catalog(Furniture(furniture))
-        self._renderer = Renderer(self._camera)
-
-    def close(self) -> None:
-        self._renderer.close()
+    def frames(self) -> Iterator[Frame]:
+        return self._drive() if self._options.drive else self.views(range(self._options.frames))
 
     def views(self, indices: range) -> Iterator[Frame]:
-        """Independent views, in which the camera heights take turns."""
+        """Each depends on the options and its index alone."""
         options, room = self._options, None
         for index in indices:
-            room_index, view = divmod(index, options.views_per_room)
+            rooms_before, view = divmod(index, options.views_per_room)
+            room_index = options.room + rooms_before
             if room is None or view == 0:
-                room = build_room(self._catalog, options.split, options.seed, room_index)
-            rng = np.random.default_rng(
-                [SPLITS.index(options.split), options.seed, room_index, view + 1]
-            )
-            height = list(CAMERA_HEIGHTS)[index % len(CAMERA_HEIGHTS)]
-            night = bool(rng.random() < options.night)
+                room = self._world.room(room_index)
+            rng = self._rng(room_index, view + 1)
+            height = options.camera_height or list(CAMERA_HEIGHTS)[index % len(CAMERA_HEIGHTS)]
+            night = bool(rng.random() < options.night_share)
             lighting, sensor = Lighting.random(rng, night), Sensor.random(rng, night)
-            drawing = self._good_view(room, CAMERA_HEIGHTS[height], lighting, rng)
-            name = options.frame_name(index, f"room{room_index}-{room.type}", height, night)
-            yield self._frame(name, room, drawing, sensor, rng)
+            setting = _Setting(room_index, room, height, lighting, sensor, rng)
+            yield self._frame(index, setting, self._good_view(setting)[1])
 
-    def _good_view(self, room: Room, height: float, lighting: Lighting, rng: Generator) -> Drawing:
-        drawing = None
+    def _drive(self) -> Iterator[Frame]:
+        options = self._options
+        room, rng = self._world.room(options.room), self._rng(options.room, 0, 1)
+        height = options.camera_height or "medium"
+        day, night = (
+            _Setting(
+                options.room,
+                room,
+                height,
+                Lighting.random(rng, dark),
+                Sensor.random(rng, dark),
+                rng,
+            )
+            for dark in (False, True)
+        )
+        stops = [self._good_view(day)[0] for _ in range(DRIVE_STOPS)]
+        days = options.frames - round(options.frames * options.night_share)
+        for setting, indices in ((day, range(days)), (night, range(days, options.frames))):
+            poses = islice(tour(room, stops, options.rate), len(indices))
+            for index, pose in zip(indices, poses, strict=True):
+                yield self._frame(index, setting, self._world.draw(room, pose, setting.lighting))
+
+    def _rng(self, *stream: int) -> Generator:
+        return np.random.default_rng(
+            [SPLITS.index(self._options.split), self._options.seed, *stream]
+        )
+
+    def _good_view(self, setting: _Setting) -> tuple[Stop, Drawing]:
+        room, rng, height = setting.room, setting.rng, CAMERA_HEIGHTS[setting.camera_height]
+        view = None
         for _ in range(ATTEMPTS):
             subject = pick_subject(room, height, rng)
-            if pose := look_at(room, room.items[subject], height, self._camera, rng):
-                drawing = self._renderer.draw(room, pose, lighting)
-                if _shows_clearly(room, drawing, subject):
+            if pose := look_at(room, room.items[subject], height, self._world.camera, rng):
+                view = Stop(pose, subject), self._world.draw(room, pose, setting.lighting)
+                if _shows_clearly(room, view[1], subject):
                     break
-        return drawing or self._renderer.draw(room, overview(room, height), lighting)
+        if view is None:
+            pose = overview(room, height)
+            view = Stop(pose, subject), self._world.draw(room, pose, setting.lighting)
+        return view
 
-    def _frame(
-        self, name: str, room: Room, drawing: Drawing, sensor: Sensor, rng: Generator
-    ) -> Frame:
+    def _frame(self, index: int, setting: _Setting, drawing: Drawing) -> Frame:
+        options, room = self._options, setting.room
+        name = (
+            f"{options.split}-{options.seed}-{index:06d}-room{setting.room_index}-{room.type}"
+            f"-{setting.camera_height}-{'night' if setting.lighting.night else 'day'}"
+        )
+        timed = options.drive or options.writes_bag
         return Frame(
-            name,
-            read_image=sensor.capture(drawing.light, rng).copy,
+            f"{name}.{options.image_format}",
+            read_image=setting.sensor.capture(drawing.light, setting.rng).copy,
             truth=truth_from_numbers(drawing.numbers, [item.label for item in room.items]),
-            depth=drawing.depth if self._options.depth else None,
-            camera=self._camera,
+            stamp_ns=FIRST_STAMP_NS + round(index * 1e9 / options.rate) if timed else None,
+            frame_id=FRAME_ID if timed else "",
+            depth=drawing.depth if options.writes_depth else None,
+            camera=self._world.camera,
         )
 
 
 def _shows_clearly(room: Room, drawing: Drawing, subject: int) -> bool:
     areas = np.bincount(drawing.numbers.ravel(), minlength=len(room.items) + 1)[1:]
     shares = areas / drawing.numbers.size * [item.label is not None for item in room.items]
+    too_near = (drawing.depth > 0) & (drawing.depth < TOO_NEAR)
     return bool(
         shares[subject] >= MIN_SUBJECT_SHARE
         and np.count_nonzero((shares > 0) & (shares < SLIVER_SHARE)) <= MAX_SLIVERS
-        and (drawing.depth < TOO_NEAR).mean() <= MAX_TOO_NEAR_SHARE
+        and too_near.mean() <= MAX_TOO_NEAR_SHARE
     )

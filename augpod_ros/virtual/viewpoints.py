@@ -7,12 +7,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from augpod_ros.frames import Camera
-from augpod_ros.virtual.layout import QUARTER_TURN, Item
 from augpod_ros.virtual.meshes import Vector
 from augpod_ros.virtual.optics import Pose, half_view
-from augpod_ros.virtual.rooms import Room
+from augpod_ros.virtual.scene import QUARTER_TURN, Item, Room
 
 ROBOT_RADIUS = 0.2
+GRID_STEP = 0.08
 STEEPEST_LOOK = np.radians(55)
 CANDIDATES = 8
 SPECK_SIDE = 0.028  # of the picture's longer side
@@ -26,15 +26,16 @@ SUBJECT_WEIGHTS = {
 
 def clearance(room: Room, spots: Vector) -> Vector:
     """The distance along the floor from each (N, 2) x, z spot to the nearest thing or wall."""
-    bounds = np.array([item.bounds for item in room.items])[:, :, ::2]
-    outside = np.maximum(bounds[:, 0] - spots[:, None], spots[:, None] - bounds[:, 1]).clip(0)
-    to_walls = (room.size[::2] / 2 - np.abs(spots)).min(axis=1)
-    return np.minimum(np.linalg.norm(outside, axis=2).min(axis=1), to_walls)
+    nearest = (room.size[::2] / 2 - np.abs(spots)).min(axis=1)
+    for low, high in (item.bounds[:, ::2] for item in room.items):
+        outside = np.maximum(low - spots, spots - high).clip(0)
+        nearest = np.minimum(nearest, np.hypot(*outside.T))
+    return nearest
 
 
-def floor_grid(room: Room, step: float = 0.05) -> Vector:
+def floor_grid(room: Room) -> Vector:
     """(N, 2) x, z spots that cover the floor."""
-    axes = [np.arange(-side / 2, side / 2, step) for side in room.size[::2]]
+    axes = [np.arange(-side / 2, side / 2, GRID_STEP) for side in room.size[::2]]
     return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
 
 
@@ -66,7 +67,7 @@ def look_at(
 ) -> Pose | None:
     """A view of the subject with few specks in it, or None if there is nowhere to stand."""
     centre = subject.bounds.mean(axis=0)
-    eyes = _standpoints(subject, height, rng)
+    eyes = _standpoints(room, subject, height, rng)
     rise = np.abs(height - centre[1])
     gentle = np.arctan2(rise, np.linalg.norm((eyes - centre)[:, ::2], axis=1)) < STEEPEST_LOOK
     eyes = eyes[gentle & (clearance(room, eyes[:, ::2]) > ROBOT_RADIUS)][:CANDIDATES]
@@ -77,11 +78,13 @@ def look_at(
     return min(poses, key=lambda pose: specks(room, pose, camera).sum(), default=None)
 
 
-def _standpoints(subject: Item, height: float, rng: Generator, count: int = 64) -> Vector:
+def _standpoints(
+    room: Room, subject: Item, height: float, rng: Generator, count: int = 64
+) -> Vector:
     distances = np.linalg.norm(subject.size) * rng.uniform(0.7, 1.7, count)
     distances += rng.uniform(0.35, 0.9, count)
     # What stands square to the room has its back to a wall, and is seen from the front.
-    spread = 1.1 if subject.yaw % QUARTER_TURN == 0 else np.pi
+    spread = 1.1 if room.fronts_known and subject.yaw % QUARTER_TURN == 0 else np.pi
     angles = subject.yaw + rng.uniform(-spread, spread, count)
     x, _, z = subject.position
     return np.column_stack(

@@ -1,0 +1,45 @@
+"""Storing rendered frames."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from augpod_ros.files import atomic_path
+from augpod_ros.formats.datasets import write_bag, write_coco_dataset
+from augpod_ros.formats.images import ImageFile, encode_picture
+from augpod_ros.formats.outputs import check_new_folder
+from augpod_ros.frames import Frame
+from augpod_ros.progress import with_progress
+from augpod_ros.virtual.options import RenderOptions
+
+CREDITS_FILE = "CREDITS.txt"
+
+
+def write_frames(frames: Iterable[Frame], options: RenderOptions, path: Path) -> None:
+    check_new_folder(path)
+    frames = with_progress(frames, "Rendering", options.frames)
+    if not options.writes_bag:
+        write_coco_dataset(frames, path, "Virtual rooms from augpod render")
+    elif options.image_format == "png":
+        write_bag(frames, path)
+    else:
+        write_bag(_as_jpeg_files(frames), path, compressed=True)
+
+
+def write_credits(text: str, path: Path) -> None:
+    """Inside a folder, or beside a bare bag file."""
+    target = path / CREDITS_FILE if path.is_dir() else path.with_name(f"{path.name}.{CREDITS_FILE}")
+    with atomic_path(target) as staged:
+        staged.write_text(text, encoding="utf-8")
+
+
+def _as_jpeg_files(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """The bag writer never loses detail itself, but it keeps a JPEG file as it is."""
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch) / "frame.jpg"
+        for frame in frames:
+            if frame.read_image:
+                file.write_bytes(encode_picture(frame.read_image(), file.suffix))
+                frame = replace(frame, read_image=ImageFile(file))
+            yield frame

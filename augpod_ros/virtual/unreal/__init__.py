@@ -1,0 +1,1 @@
+"""Labelled frames from an Unreal Engine level, through the UnrealCV plugin."""
