@@ -1,0 +1,174 @@
+"""The detector's lifecycle node."""
+
+import gc
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+import torch
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from vision_msgs.msg import LabelInfo
+
+from augpod_ros.detector import Detector
+from augpod_ros.errors import InputError
+from augpod_ros.ros.camera import CameraStream
+from augpod_ros.ros.conversions import label_info_message
+from augpod_ros.ros.decoders import choose_decoder
+from augpod_ros.ros.diagnostics import detector_status
+from augpod_ros.ros.logs import RosLogHandler, describe
+from augpod_ros.ros.parameters import Parameters
+from augpod_ros.ros.topics import create_publisher
+from augpod_ros.ros.worker import DetectorBroken, Worker
+from augpod_ros.settings import Settings
+
+DetectorFactory = Callable[[Settings], Detector]
+
+_WATCH_SECONDS = 0.2
+_DIAGNOSTICS_SECONDS = 1.0
+_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_SUCCESS = TransitionCallbackReturn.SUCCESS
+
+
+class DetectorNode(LifecycleNode):
+    """Configured, it holds a warm model and its publishers. Active, it also subscribes."""
+
+    def __init__(self, make_detector: DetectorFactory = Detector, **options: Any) -> None:
+        super().__init__("detector", **options)
+        self._make_detector = make_detector
+        self._worker: Worker | None = None
+        self._cameras: list[CameraStream] = []
+        self._active = False
+        self._failure: Exception | None = None
+        self.parameters = Parameters(self)
+        self._labels = create_publisher(self, LabelInfo, "label_info", _LATCHED)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        # Simulated time may stand still or jump back, and the node must go on.
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(_WATCH_SECONDS, self._watch, clock=steady)
+        self.create_timer(_DIAGNOSTICS_SECONDS, self._publish_diagnostics, clock=steady)
+
+    def start(self) -> None:
+        """Configure and activate, or raise what stood in the way."""
+        if self.trigger_configure() == _SUCCESS:
+            self.trigger_activate()
+        if isinstance(self._failure, InputError | OSError):
+            raise InputError(describe(self._failure)) from self._failure
+        if self._failure:
+            raise DetectorBroken(f"cannot start: {describe(self._failure)}") from self._failure
+
+    def release(self) -> None:
+        """Stop working and free the model."""
+        self._pause()
+        self.parameters.detach()
+        while self._cameras:
+            self._cameras.pop().close()
+        if self._worker:
+            self._worker.close()
+            self._worker = None
+        gc.collect()
+        torch.cuda.empty_cache()
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._attempt(self._load, undo=self.release)
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._attempt(self._resume, undo=self._pause)
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._pause()
+        return _SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.release()
+        return _SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def _attempt(
+        self, step: Callable[[], None], undo: Callable[[], None]
+    ) -> TransitionCallbackReturn:
+        self._failure = None
+        try:
+            step()
+        except Exception as error:  # rclpy would swallow it without a word
+            self._failure = error.with_traceback(None)
+            self.get_logger().error(describe(error))
+            undo()
+            return TransitionCallbackReturn.FAILURE
+        return _SUCCESS
+
+    def _load(self) -> None:
+        options = self.parameters.node_settings
+        decode = choose_decoder(options.image_decoder)
+        detector = self._make_detector(self.parameters.settings)
+        self._worker = Worker(detector)
+        for name in dict.fromkeys(options.cameras or [""]):
+            self._cameras.append(CameraStream(self, name, self.parameters, decode, self._worker))
+        self._worker.warm_up()
+        self.parameters.attach(detector, on_change=self._publish_labels)
+        self._publish_labels()
+
+    def _resume(self) -> None:
+        if self._worker:
+            self._worker.start()
+            for camera in self._cameras:
+                camera.listen()
+            self._active = True
+            topics = ", ".join(camera.topic for camera in self._cameras)
+            self.get_logger().info(f"detecting on {self._worker.detector.device}, from {topics}")
+
+    def _pause(self) -> None:
+        self._active = False
+        if self._worker:
+            self._worker.stop()
+        for camera in self._cameras:
+            camera.stop_listening()
+
+    def _watch(self) -> None:
+        if self._worker and self._active:
+            self._worker.raise_fault()
+            for camera in self._cameras:
+                camera.watch()
+
+    def _publish_labels(self) -> None:
+        if self._worker:
+            stamp = self.get_clock().now().to_msg()
+            self._labels.publish(label_info_message(stamp, self._worker.detector))
+
+    def _publish_diagnostics(self) -> None:
+        report = DiagnosticArray()
+        report.header.stamp = self.get_clock().now().to_msg()
+        name = f"{self.get_namespace().rstrip('/')}/{self.get_name()}".lstrip("/")
+        report.status.append(detector_status(name, self._worker, self._active, self._failure))
+        if self._active:
+            report.status.extend(camera.status(name) for camera in self._cameras)
+        self._diagnostics.publish(report)
+
+
+def run_node(argv: list[str], make_detector: DetectorFactory) -> None:
+    """Spin until interrupted, or until a fault is raised."""
+    try:
+        # rclpy's own handler would end the context under the worker's feet.
+        rclpy.init(args=argv, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise InputError(str(error).split(", at ")[0]) from error
+    try:
+        node = DetectorNode(make_detector)
+        library_log = logging.getLogger("augpod_ros")
+        library_log.addHandler(RosLogHandler(node.get_logger()))
+        library_log.setLevel(logging.INFO)
+        try:
+            if node.parameters.node_settings.autostart:
+                node.start()
+            rclpy.spin(node, SingleThreadedExecutor())
+        finally:
+            node.release()
+            node.destroy_node()
+    finally:
+        rclpy.shutdown()

@@ -1,0 +1,105 @@
+"""ROS parameters, derived from the declared settings."""
+
+import array
+import difflib
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from augpod_ros.errors import InputError
+from augpod_ros.ros.parameter_values import RULES, parameter_values, split_settings
+from augpod_ros.settings import NodeSettings, Rule, Settings
+
+if TYPE_CHECKING:
+    from augpod_ros.detector import Detector
+
+
+def start_up_overrides(node: Node) -> Mapping[str, Parameter]:
+    """What files and arguments set, declared or not. rclpy has no public way to ask."""
+    return node._parameter_overrides
+
+
+class Parameters:
+    """A node's current settings. Any may change until a detector is attached; then, live ones."""
+
+    def __init__(self, node: Node) -> None:
+        overrides = start_up_overrides(node)
+        for name in overrides:
+            if name not in RULES and name.split(".")[0] != "qos_overrides":
+                _check_undeclared(node, name)
+        # An empty YAML list arrives with no value, and means the default.
+        given = {n: _plain(p) for n, p in overrides.items() if n in RULES and p.value is not None}
+        self.settings, self.node_settings = split_settings(given, Settings(), NodeSettings())
+        self._attached: tuple[Detector, Callable[[], None]] | None = None
+        for name, value in parameter_values(self.settings, self.node_settings).items():
+            node.declare_parameter(name, value, _descriptor(RULES[name]), ignore_override=True)
+        node.add_on_set_parameters_callback(self._on_set)
+
+    def attach(self, detector: "Detector", on_change: Callable[[], None]) -> None:
+        self._attached = (detector, on_change)
+
+    def detach(self) -> None:
+        self._attached = None
+
+    def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            self._apply({p.name: _plain(p) for p in parameters if p.name in RULES})
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _apply(self, values: dict[str, Any]) -> None:
+        if None in values.values():
+            raise InputError("the detector's parameters cannot be deleted")
+        updated = split_settings(values, self.settings, self.node_settings)
+        before = parameter_values(self.settings, self.node_settings)
+        changed = {n: v for n, v in parameter_values(*updated).items() if v != before[n]}
+        if self._attached and changed:
+            detector, on_change = self._attached
+            for name in changed:
+                if not RULES[name].live:
+                    raise InputError(
+                        f"{name} cannot change while the model is loaded: "
+                        "deactivate and clean up the node, set it, then configure and activate"
+                    )
+            detector.update(**{n: v for n, v in changed.items() if n in Settings.rules()})
+            on_change()
+        self.settings, self.node_settings = updated
+
+
+def _plain(parameter: Parameter) -> Any:
+    value = parameter.value
+    return value.tolist() if isinstance(value, array.array) else value
+
+
+def _check_undeclared(node: Node, name: str) -> None:
+    """A near miss is a typo. Anything else may be meant for another node, through `/**`."""
+    if node.has_parameter(name):
+        return
+    if nearest := difflib.get_close_matches(name.lower(), RULES, n=1, cutoff=0.8):
+        raise InputError(f"unknown parameter '{name}'; did you mean '{nearest[0]}'?")
+    node.get_logger().warning(f"ignoring unknown parameter '{name}'; see docs/interfaces.md")
+
+
+def _descriptor(rule: Rule) -> ParameterDescriptor:
+    # The rule checks the type: ROS would refuse 1 for a float, and "auto" for a number.
+    descriptor = ParameterDescriptor(
+        description=rule.description,
+        dynamic_typing=True,
+        additional_constraints=rule.expected + ("" if rule.live else "; read when configuring"),
+    )
+    if rule.bounds:
+        low, high = (rule.kind(bound) for bound in rule.bounds)
+        if rule.kind is int:
+            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
+        else:
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    return descriptor

@@ -1,0 +1,28 @@
+"""Prints, for each detection, a box that holds the whole object at least 95 times in 100."""
+
+from contextlib import suppress
+from statistics import NormalDist
+
+import rclpy
+from augpod_ros.msg import ProbabilisticDetectionArray
+from rclpy.executors import ExternalShutdownException
+
+RISK = 0.05
+SIGMAS = NormalDist().inv_cdf(1 - RISK / 4)  # the four edges share the risk
+
+
+def on_detections(message):
+    for item in message.detections:
+        near, far = item.top_left, item.bottom_right
+        x1 = max(near.x - SIGMAS * near.covariance[0] ** 0.5, 0)
+        y1 = max(near.y - SIGMAS * near.covariance[3] ** 0.5, 0)
+        x2 = min(far.x + SIGMAS * far.covariance[0] ** 0.5, message.image_width)
+        y2 = min(far.y + SIGMAS * far.covariance[3] ** 0.5, message.image_height)
+        print(f"{item.class_name}: {x1:.1f} {y1:.1f} {x2:.1f} {y2:.1f}")
+
+
+rclpy.init()
+node = rclpy.create_node("safe_boxes")
+node.create_subscription(ProbabilisticDetectionArray, "detections", on_detections, 10)
+with suppress(KeyboardInterrupt, ExternalShutdownException):
+    rclpy.spin(node)
