@@ -1,10 +1,11 @@
 """The Detector: one road from a frame to its detections, for the node, the commands and Python."""
 
 import copy
+import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,107 +15,163 @@ from augpod_ros.errors import InputError
 from augpod_ros.frames import RgbImage
 from augpod_ros.gamma import correct_dark
 from augpod_ros.limits import check_image_size
-from augpod_ros.models.catalog import pretrained_network
-from augpod_ros.models.engine import Engine
+from augpod_ros.models.catalog import pretrained_network, weights_path
+from augpod_ros.models.checkpoints import weights_identity
+from augpod_ros.models.engine import Engine, Inference
 from augpod_ros.models.network import Budget, Network
 from augpod_ros.models.preparing import choose_device, choose_dtype
 from augpod_ros.settings import Settings
-from augpod_ros.uncertainty.merging import merge_samples
+from augpod_ros.uncertainty.calibration import Binding, Calibration, Selection
+from augpod_ros.uncertainty.calibration_files import find_calibration
+from augpod_ros.uncertainty.merging import Clusters, merge_samples
+from augpod_ros.uncertainty.reporting import report
+
+Value = TypeVar("Value")
+
+logger = logging.getLogger(__name__)
 
 
-def _given(value: Any, default: Any) -> Any:
-    return default if value is None else value
+class _Seen(NamedTuple):
+    clusters: Clusters
+    inference: Inference
+    gamma_corrected: bool
 
 
 class Detector:
+    """Call it with an (H, W, 3) uint8 RGB image. Keywords are the fields of `Settings`.
+
+    Threads may share one; their frames take turns.
+    """
+
     def __init__(self, settings: Settings | None = None, **overrides: Any) -> None:
         settings = (settings or Settings()).updated(overrides)
-        self._start(pretrained_network(settings.model, settings.weights), settings)
+        path = weights_path(settings.model, settings.weights)
+        network = pretrained_network(settings.model, str(path))
+        fingerprint, stored_calibration = weights_identity(path)
+        self._start(network, settings, fingerprint)
+        if fitted := find_calibration(self.binding, settings.calibration, stored_calibration):
+            self.calibration = fitted
+        elif settings.covariance == "calibrated":
+            logger.info(
+                "no calibration fits these weights at dropout %g and input size %d, so covariances "
+                "are generic and wide; fit one with `augpod calibrate DATA --out FILE`",
+                self.binding.dropout,
+                self.binding.input_size,
+            )
 
     @classmethod
     def from_network(cls, network: Network, **settings: Any) -> "Detector":
+        """A detector on a copy of a network in memory, with the generic calibration."""
         detector = cls.__new__(cls)
-        detector._start(copy.deepcopy(network), Settings().updated(settings))
+        detector._start(copy.deepcopy(network), Settings().updated(settings), fingerprint="")
         return detector
 
-    def _start(self, network: Network, settings: Settings) -> None:
-        architecture = network.architecture
+    def _start(self, network: Network, settings: Settings, fingerprint: str) -> None:
+        architecture, budget = network.architecture, network.default_budget
         self.settings = settings
         self.class_names = architecture.class_names
         self.has_masks = network.has_masks
-        self.calibrated = False
-        self.check()
+        self._check_fit(settings, architecture.family)
+        self.binding = Binding(
+            weights=fingerprint,
+            dropout=_given(settings.dropout, architecture.dropout),
+            input_size=_given(settings.input_size, architecture.input_size),
+        )
+        self.calibration = Calibration(selection=Selection(network.default_score_threshold))
+        network.draw_dropout_masks(settings.samples, self.binding.dropout, settings.seed)
         device = choose_device(settings.device)
         self.device = str(device)
-        dropout = _given(settings.dropout, architecture.dropout)
-        network.draw_dropout_masks(settings.samples, dropout, settings.seed)
-        budget = Budget(
-            _given(settings.proposals, network.default_budget.proposals),
-            _given(settings.candidates, network.default_budget.candidates),
-        )
         self.engine = Engine(
             network,
             device,
             choose_dtype(settings.precision, device),
-            settings.input_size or architecture.input_size,
-            budget,
+            self.binding.input_size,
+            Budget(
+                _given(settings.proposals, budget.proposals),
+                _given(settings.candidates, budget.candidates),
+            ),
         )
-        self._lock = threading.Lock()
+        self._engine_lock, self._settings_lock = threading.Lock(), threading.Lock()
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether the covariances come from a calibration that was fitted for this detector."""
+        return self.settings.covariance == "calibrated" and self.calibration.binding is not None
 
     @property
     def score_threshold(self) -> float:
-        return _given(self.settings.score_threshold, self.engine.network.default_score_threshold)
+        return self._threshold(self.settings)
 
     def check(self, **changes: Any) -> Settings:
+        """The settings that `update` would leave, or the InputError that it would raise."""
         settings = self.settings.updated(changes)
         for name, rule in settings.rules().items():
             if not rule.live and getattr(settings, name) != getattr(self.settings, name):
                 raise InputError(f"{name} cannot change while the detector runs")
-        find_classes(settings.classes, self.class_names)
+        self._check_fit(settings, self.engine.network.architecture.family)
         return settings
 
     def update(self, **changes: Any) -> None:
-        self.settings = self.check(**changes)
+        """Change live settings, from the next frame on."""
+        with self._settings_lock:
+            self.settings = self.check(**changes)
 
     def warm_up(self) -> None:
+        """Pay for compiling and for choosing kernels now, and not on the first frame."""
         self(np.full((480, 640, 3), 128, np.uint8))
 
     def __call__(self, image: RgbImage) -> Detections:
         return self.detect_batch([image])[0]
 
     def detect_batch(self, images: Sequence[RgbImage]) -> list[Detections]:
-        settings, network = self.settings, self.engine.network
-        check_image_size(images[0].shape[1], images[0].shape[0])
-        corrected = [correct_dark(i, settings.gamma, settings.dark_threshold) for i in images]
-        results = []
-        with self._lock:
-            inferences = self.engine.run([image for image, _ in corrected])
-            for inference, (_, dark) in zip(inferences, corrected, strict=True):
-                c = merge_samples(inference.samples, network.min_score, network.nms_iou)
-                keep = (c.support >= settings.min_support) & (c.scores >= self.score_threshold)
-                if settings.classes:
-                    keep &= np.isin(c.class_ids, find_classes(settings.classes, self.class_names))
-                c = c[keep]
-                eye = np.eye(2)
-                raw = c.spreads + (c.learned_variances.reshape(-1, 2, 2, 1) + 1e-4) * eye
-                covariances = {
-                    "none": 0 * raw,
-                    "fixed": 0 * raw + settings.fixed_variance * eye,
-                    "dropout": raw,
-                    "calibrated": 10 * raw + ((0.05 * c.sides) ** 2 + 4).reshape(-1, 2, 2, 1) * eye,
-                }[settings.covariance]
-                found = Detections(
-                    c.boxes,
-                    covariances,
-                    c.label_probs,
-                    self.class_names,
-                    c.class_ids,
-                    c.scores,
-                    c.support,
-                    gamma_corrected=dark,
-                )
-                if settings.masks and self.has_masks:
-                    masks = self.engine.instance_masks(inference, c.boxes, c.class_ids)
-                    found = replace(found, masks=masks)
-                results.append(found)
-        return results
+        """Images of one size, in one pass."""
+        settings = self.settings
+        with self._engine_lock:
+            return [self._detections(seen, settings) for seen in self._look(images, settings)]
+
+    def cluster_batch(self, images: Sequence[RgbImage]) -> list[Clusters]:
+        """The merged samples, before thresholds and calibration: what a calibration is fitted to."""
+        with self._engine_lock:
+            return [seen.clusters for seen in self._look(images, self.settings)]
+
+    def _look(self, images: Sequence[RgbImage], settings: Settings) -> Iterator[_Seen]:
+        for image in images:
+            _check_image(image)
+        if len({image.shape for image in images}) != 1:
+            raise InputError("a batch must hold one or more images of one size")
+        network = self.engine.network
+        corrected = [correct_dark(rgb, settings.gamma, settings.dark_threshold) for rgb in images]
+        inferences = self.engine.run([image for image, _ in corrected])
+        for inference, (_, was_dark) in zip(inferences, corrected, strict=True):
+            clusters = merge_samples(inference.samples, network.min_score, network.nms_iou)
+            yield _Seen(clusters, inference, was_dark)
+
+    def _detections(self, seen: _Seen, settings: Settings) -> Detections:
+        threshold = self._threshold(settings)
+        found = report(seen.clusters, self.class_names, settings, self.calibration, threshold)
+        masks = None
+        if settings.masks:
+            masks = self.engine.instance_masks(seen.inference, found.boxes, found.class_ids)
+        return replace(found, masks=masks, gamma_corrected=seen.gamma_corrected)
+
+    def _threshold(self, settings: Settings) -> float:
+        if settings.covariance == "calibrated":
+            return _given(settings.score_threshold, self.calibration.selection.score_threshold)
+        return _given(settings.score_threshold, self.engine.network.default_score_threshold)
+
+    def _check_fit(self, settings: Settings, family: str) -> None:
+        find_classes(settings.classes, self.class_names)
+        if settings.masks and not self.has_masks:
+            raise InputError(f"{family} has no instance masks; maskrcnn, cascade and htc do")
+
+
+def _given(value: Value | None, default: Value) -> Value:
+    return default if value is None else value
+
+
+def _check_image(image: object) -> None:
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"the image must be a NumPy array, not {type(image).__name__}")
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3:
+        raise InputError(f"the image must be (H, W, 3) uint8 RGB, not {image.shape} {image.dtype}")
+    check_image_size(image.shape[1], image.shape[0])

@@ -11,7 +11,8 @@ import yaml
 from augpod_ros.errors import InputError
 
 PACKAGE_DATA = Path(__file__).parent / "data"
-MAX_YAML_BYTES = 1_000_000
+DEMO_DRIVE = PACKAGE_DATA / "drive"
+MAX_YAML_BYTES = 100_000
 
 
 def project_path(relative: str) -> Path:
@@ -51,12 +52,17 @@ class _StrictLoader(yaml.SafeLoader):
 
 
 def read_yaml_mapping(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_YAML_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES} bytes")
+    with path.open("rb") as file:
+        return parse_yaml_mapping(file.read(MAX_YAML_BYTES + 1), str(path))
+
+
+def parse_yaml_mapping(text: bytes, source: str) -> dict[str, Any]:
+    if len(text) > MAX_YAML_BYTES:
+        raise InputError(f"{source}: larger than the limit of {MAX_YAML_BYTES} bytes")
     try:
-        content = yaml.load(path.read_bytes(), _StrictLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+        content = yaml.load(text, _StrictLoader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{source}: not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict | None):
-        raise InputError(f"{path}: expected 'name: value' lines")
+        raise InputError(f"{source}: expected 'name: value' lines")
     return {str(name): value for name, value in (content or {}).items()}

@@ -11,6 +11,7 @@ from augpod_ros.truth import Truth
 Integers = NDArray[np.int64]
 
 UNMATCHED = -1
+_PRESENCE_IOU = 0.1
 _HALF = np.array([0.5])
 
 
@@ -23,6 +24,20 @@ def match_boxes(truth: Truth, detections: Detections) -> tuple[Integers, Integer
     partners = match_by_overlap(overlaps, stated_probabilities(detections), crowds, _HALF)[:, 0]
     matched = (partners != UNMATCHED).nonzero()[0]
     return matched, partners[matched]
+
+
+def objects_present(truth: Truth, detections: Detections) -> NDArray[np.bool_]:
+    """(detections,): whether an object of its class lies under each box, or a crowd around it.
+
+    The test is loose because errors of position are the covariance's to state, not the label's.
+    """
+    class_names, object_classes = truth_classes(truth)
+    crowds = np.array([item.is_crowd for item in truth.objects], bool)
+    boxes = truth.boxes
+    centres = (detections.boxes[:, None, :2] + detections.boxes[:, None, 2:]) / 2
+    in_crowd = crowds & ((centres >= boxes[:, :2]) & (centres <= boxes[:, 2:])).all(axis=2)
+    touches = in_crowd | (box_iou(detections.boxes, boxes) >= _PRESENCE_IOU)
+    return (touches & (stated_classes(class_names, detections)[:, None] == object_classes)).any(1)
 
 
 def match_by_overlap(

@@ -28,10 +28,14 @@ def print_scores(scores: Scores) -> None:
     # The headline comes last, where a terminal leaves it in view.
     for table in (class_table(scores), box_table(scores), corner_table(scores), pdq_table(scores)):
         if table.rows:
-            console.print(_rich_table(table), "")
+            print_table(table)
     for note in notes_on(scores):
         console.print(Text(f"Note: {note}", "yellow"), soft_wrap=True)
     console.print(Text(f"PDQ {percent(scores.pdq)} {conditions(scores)}", "bold"), soft_wrap=True)
+
+
+def print_table(table: Table) -> None:
+    Console(highlight=False).print(_rich_table(table), "")
 
 
 def conditions(scores: Scores) -> str:

@@ -104,6 +104,7 @@ class Engine:
             label_probs=rows[..., first_class:],
             variances=learned,
             image_size=(width, height),
+            pixel=float(scale.mean()),
         )
 
 

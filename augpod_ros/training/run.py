@@ -9,9 +9,11 @@ from tempfile import TemporaryDirectory
 
 import torch
 
+from augpod_ros.calibrating.weights import calibrate_weights
 from augpod_ros.errors import InputError
 from augpod_ros.models.checkpoints import save_network
 from augpod_ros.models.preparing import choose_device, choose_dtype
+from augpod_ros.settings import Settings
 from augpod_ros.training.batches import examples_by_step
 from augpod_ros.training.dataset import Dataset, load_dataset
 from augpod_ros.training.folder import Progress, RunFolder, SavedRun
@@ -45,6 +47,13 @@ def train(recipe: Recipe, out: Path, *, resume: bool = False, overwrite: bool = 
         run.finish()
         weights = folder.best if run.dataset.validation else folder.last
         if processes.is_first:
+            settings = Settings(
+                device=str(processes.device),
+                precision=recipe.precision,
+                gamma=recipe.gamma,
+                dark_threshold=recipe.dark_threshold,
+            )
+            calibrate_weights(weights, run.dataset.validation, settings)
             logger.info("done; run it with --weights %s", weights)
     return weights
 

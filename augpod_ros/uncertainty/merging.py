@@ -1,6 +1,6 @@
 """NMS within each dropout sample, then AugPOD's Algorithm 1 across them."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ class FrameSamples:
     label_probs: NDArray[np.float32]  # (K, N, C)
     variances: Floats  # (K, N, 4): learned sigma squared; 0 where the model learns none
     image_size: tuple[int, int]  # width, height
+    pixel: float  # the size of one of the network's pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +39,18 @@ class Clusters:
     class_ids: Indices  # (M,)
     scores: Floats  # (M,)
     support: Floats  # (M,)
+    samples: int
     image_size: tuple[int, int]
+    pixel: float
 
     def __len__(self) -> int:
         return len(self.boxes)
 
     def __getitem__(self, rows: NDArray[Any]) -> "Clusters":
-        arrays = (item.name for item in fields(self) if item.name != "image_size")
-        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+        picked: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **picked)
 
     @property
     def sides(self) -> Floats:
@@ -84,7 +89,9 @@ def merge_samples(samples: FrameSamples, min_score: float, nms_iou: float | None
         class_ids=np.where(present, samples.labels[picks], -1).max(axis=1),
         scores=mean(samples.scores),
         support=counts / members.shape[1],
+        samples=members.shape[1],
         image_size=samples.image_size,
+        pixel=samples.pixel,
     )
     return clusters[np.argsort(-clusters.scores, kind="stable")]
 

@@ -1,0 +1,1 @@
+"""Timing the Detector beside ordinary detectors."""

@@ -1,0 +1,77 @@
+"""One ordinary, deterministic pass of the stock implementation with the same weights."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from augpod_ros.frames import RgbImage
+from augpod_ros.models.architecture import DENSE_FAMILIES
+from augpod_ros.models.catalog import DETR_REPOSITORY
+from augpod_ros.models.checkpoints import load_network
+from augpod_ros.models.dense import stock as stock_dense
+from augpod_ros.models.downloads import hub_file
+from augpod_ros.models.inputs import fitted_size, longest_side, normalise
+from augpod_ros.models.rcnn import stock as stock_rcnn
+
+Pass = Callable[[RgbImage], object]
+
+STOCK, STOCK_WITHOUT_MASKS = "stock", "stock_without_masks"
+
+
+def stock_passes(weights: Path, input_size: int, device: torch.device) -> dict[str, Pass]:
+    """Frame in, results on the host out. Empty for a model that has no stock form."""
+    network = load_network(weights)
+    architecture = network.architecture
+    if architecture.family == "detr":
+        return {STOCK: _transformers_pass(weights, input_size, device)}
+    if architecture.family in ("cascade", "htc") or architecture.deformable:
+        return {}
+    stock = stock_dense if architecture.family in DENSE_FAMILIES else stock_rcnn
+    model = stock.to_torchvision(network).to(device)
+    model.transform.min_size, model.transform.max_size = (input_size,), longest_side(input_size)
+    passes = {STOCK: _torchvision_pass(model, device)}
+    if network.has_masks:
+        boxes_only = deepcopy(model)
+        boxes_only.roi_heads.mask_roi_pool = None
+        passes[STOCK_WITHOUT_MASKS] = _torchvision_pass(boxes_only, device)
+    return passes
+
+
+def _torchvision_pass(model: nn.Module, device: torch.device) -> Pass:
+    @torch.inference_mode()
+    def run(image: RgbImage) -> object:
+        (found,) = model([torch.from_numpy(image).to(device).permute(2, 0, 1).contiguous() / 255])
+        # Masks stay on the device, in the baseline's favour.
+        return [found[name].cpu() for name in ("boxes", "scores", "labels")]
+
+    return run
+
+
+def stock_detr(weights: Path) -> nn.Module:
+    from safetensors.torch import load_file
+    from transformers import DetrConfig, DetrForObjectDetection
+
+    beside = weights.with_name("config.json")
+    config = DetrConfig.from_json_file(
+        beside if beside.is_file() else hub_file(DETR_REPOSITORY, "config.json")
+    )
+    model = DetrForObjectDetection.from_pretrained(
+        None, config=config, state_dict=load_file(weights)
+    )
+    return model.eval()
+
+
+def _transformers_pass(weights: Path, input_size: int, device: torch.device) -> Pass:
+    model = stock_detr(weights).to(device)
+
+    @torch.inference_mode()
+    def run(image: RgbImage) -> object:
+        pixels = torch.from_numpy(image).to(device).permute(2, 0, 1)[None].contiguous().float()
+        size = fitted_size(image.shape[0], image.shape[1], input_size)
+        found = model(normalise(nn.functional.interpolate(pixels, size, mode="bilinear")))
+        return found.logits.softmax(-1).cpu(), found.pred_boxes.cpu()
+
+    return run
