@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.every < 1:
         raise InputError(f"--every must be 1 or more, not {arguments.every}")
-    source = open_input(arguments, with_geometry=True)
+    source = open_input(arguments)
     frames, labels = _labelled_frames(source, arguments)
     total = source.count and -(-source.count // arguments.every)
     sound = (frame for frame in decoded(frames) if frame.read_image)

@@ -132,7 +132,7 @@ def _two_planes(message: Any) -> NDArray[np.uint8]:
 
 def _converted(pixels: NDArray[np.uint8], conversion: int | None, name: str) -> RgbImage:
     if conversion is None:
-        return np.require(pixels, requirements="CW")
+        return np.require(pixels, requirements=("C", "W"))
     try:
         return np.asarray(cv2.cvtColor(pixels, conversion), np.uint8)
     except cv2.error as error:

@@ -21,6 +21,7 @@ from augpod_ros.limits import MAX_IMAGE_PIXELS, check_image_size
 JPEG_QUALITY = 95
 DRAWN_SUFFIX = ".drawn.jpg"  # pictures with our detections on them, which are not input
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+_JPEG_END = b"\xff\xd9"
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 
 
@@ -64,7 +65,15 @@ class ImageFile:
 
 
 def decode_picture(data: bytes | memoryview) -> RgbImage:
+    """A camera's compressed frame, as it is stored: EXIF is not applied."""
+    import cv2
+
     with _open(io.BytesIO(data)) as image:
+        # OpenCV gives the same pixels in half the time, but may fill a cut JPEG with grey.
+        if image.format == "JPEG" and image.mode == "RGB" and bytes(data[-2:]) == _JPEG_END:
+            flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+            if (bgr := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is not None:
+                return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, bgr), np.uint8)
         return _rgb(image)
 
 

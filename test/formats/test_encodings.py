@@ -11,6 +11,7 @@ from support.recordings import picture
 
 from augpod_ros.errors import InputError
 from augpod_ros.formats.encodings import decode_depth, decode_image
+from augpod_ros.formats.images import ImageFile
 
 COLOUR = (200, 120, 40)
 LUMA, BLUE_DIFFERENCE, RED_DIFFERENCE = 132, 81, 169  # of COLOUR, by BT.601
@@ -95,6 +96,15 @@ def test_read_only_data_gives_a_writable_picture():
 def test_compressed_pictures_go_by_their_content(format):
     stored = compressed(picture(2)[..., ::-1], ".png", format)
     assert np.array_equal(decode_image(stored), picture(2))
+
+
+def test_a_jpeg_gives_the_same_pixels_as_its_file_and_a_cut_one_is_refused(tmp_path):
+    stored = compressed(picture(2), ".jpg", "jpeg")
+    (tmp_path / "a.jpg").write_bytes(stored.data)
+    assert np.array_equal(decode_image(stored), ImageFile(tmp_path / "a.jpg")())
+    stored.data = stored.data[:-200]
+    with pytest.raises(InputError, match="damaged"):
+        decode_image(stored)
 
 
 def test_a_compressed_bayer_mosaic_is_given_its_colours():

@@ -33,7 +33,7 @@ def test_a_video_is_stamped_from_its_start(tmp_path, caplog):
         ("a.mp4", b"hello", "video is damaged"),
         ("a.mcap", b"", "not an MCAP"),
         ("a.mcap", b"\x89MCAP0\r\n", "no camera images"),
-        ("a.db3", b"SQLite format 3\0" + b"x" * 200, "rosbag2 database"),
+        ("a.db3", b"SQLite format 3\0" + b"x" * 200, "too damaged"),
         ("a.bag", b"#ROSBAG V1.2\n", "not an MCAP"),
     ],
     ids=lambda value: value[:12],

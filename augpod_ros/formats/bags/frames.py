@@ -114,11 +114,16 @@ class _Follower:
         self._messages = bag.stamped(topic) if topic else iter(())
         self._current = next(self._messages, None)
         self._next = next(self._messages, None)
+        self._was_given = False
 
     def at(self, stamp_ns: int) -> Stamped | None:
-        """The last message that is no later than the stamp, or else the first."""
+        """The last message no later than the stamp, or else the first. Repeats go in order."""
         while self._next and self._next.stamp_ns <= stamp_ns:
+            if self._current and self._current.stamp_ns == stamp_ns and not self._was_given:
+                break
             self._current, self._next = self._next, next(self._messages, None)
+            self._was_given = False
+        self._was_given = bool(self._current and self._current.stamp_ns == stamp_ns)
         return self._current
 
 

@@ -46,7 +46,9 @@ class Bag:
         opened = [open_storage(self._unpacked(file)) for file in files]
         self._storages: list[Storage] = [storage for storage in opened if storage]
         if not self._storages:
-            raise InputError(f"{files[0]}: empty, or not an MCAP, sqlite3 or ROS 1 bag")
+            raise InputError(
+                f"{files[0]}: not an MCAP, sqlite3 or ROS 1 bag, or too damaged to read"
+            )
         self.counts = sum((storage.counts for storage in self._storages), Counter[Topic]())
         self._warned: set[Topic] = set()
         total = self.counts.total()

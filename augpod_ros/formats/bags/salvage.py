@@ -65,8 +65,8 @@ def scan_mcap(path: Path) -> Messages:
                     schemas[schema] = (name, text if encoding == "ros2msg" else "")
                 elif kind == _MCAP_CHANNEL:
                     channel, schema = _numbers(record, "<HH")
-                    topic, encoding = _sized(record).decode(), _sized(record)
-                    if encoding == b"cdr":
+                    topic, encoding = _sized(record).decode(), _sized(record).decode()
+                    if encoding == "cdr":
                         channels[channel] = Topic(topic, *schemas[schema])
 
     def chunk(record: IO[bytes]) -> Messages:

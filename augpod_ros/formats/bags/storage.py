@@ -12,8 +12,8 @@ from rosbags import rosbag1
 from rosbags.interfaces import Connection, MessageDefinitionFormat
 from rosbags.rosbag2.storage_mcap import McapReader
 
-from augpod_ros.errors import InputError
 from augpod_ros.formats.bags.salvage import MCAP_MAGIC, ROS1_MAGIC, Messages, scan_mcap, scan_ros1
+from augpod_ros.formats.bags.sqlite_pages import scan_messages
 from augpod_ros.formats.bags.types import Topic
 
 _SQLITE_MAGIC = b"SQLite format 3\0"
@@ -28,14 +28,17 @@ class Storage(Protocol):
 
 
 def open_storage(path: Path) -> Storage | None:
-    """None if the file is in no format that bags use."""
+    """None if the file is in no format that bags use, or has lost even its list of topics."""
     with path.open("rb") as file:
         start = file.read(len(_SQLITE_MAGIC))
     if start.startswith(MCAP_MAGIC):
         return _IndexedFile(path, McapReader, scan_mcap)
     if start.startswith(ROS1_MAGIC):
         return _IndexedFile(path, rosbag1.Reader, scan_ros1)
-    return _Database(path) if start == _SQLITE_MAGIC else None
+    if start == _SQLITE_MAGIC:
+        with suppress(apsw.Error, UnicodeDecodeError):
+            return _Database(path)
+    return None
 
 
 class _IndexedFile:
@@ -89,52 +92,48 @@ class _Database:
         log = path.with_name(f"{path.name}-wal")
         has_log = log.is_file() and log.stat().st_size > 0
         self._uri = path.resolve().as_uri() + ("" if has_log else "?immutable=1")
-        self.is_damaged = False
+        self._path, self.is_damaged = path, False
+        with closing(self._connect()) as database:
+            # Despite its name, this is what lets SQLite read a file shorter than its header says.
+            database.execute("PRAGMA writable_schema = ON")
+            self._topics = self._read_topics(database)
         try:
             with closing(self._connect()) as database:
-                self._topics = self._read_topics(database)
-                numbers = self._count(database)
-        except apsw.Error as error:
-            raise InputError(f"{path}: cannot be read as a rosbag2 database: {error}") from error
+                rows = database.execute("SELECT topic_id FROM messages")
+                numbers = Counter(number for (number,) in rows)
+                database.execute("SELECT data FROM messages ORDER BY id DESC LIMIT 1").fetchall()
+        except apsw.CorruptError:
+            self.is_damaged = True
+            numbers = Counter(number for number, _ in scan_messages(path))
         self.counts: Counter[Topic] = Counter()
         for number, topic in self._topics.items():
             self.counts[topic] += numbers[number]
 
     def messages(self, topic: Topic) -> Iterator[bytes]:
         numbers = [number for number, found in self._topics.items() if found == topic]
-        # A file that was cut short has lost part of its index of times.
-        query = (
-            f"SELECT data FROM messages WHERE topic_id IN ({','.join('?' * len(numbers))}) "
-            f"ORDER BY {'id' if self.is_damaged else 'timestamp'}"
-        )
-        with suppress(apsw.CorruptError), closing(self._connect()) as database:
-            for (raw,) in database.execute(query, numbers):
-                yield raw
+        given = 0
+        if not self.is_damaged:
+            query = (
+                "SELECT CAST(data AS BLOB) FROM messages "
+                f"WHERE topic_id IN ({','.join('?' * len(numbers))}) ORDER BY timestamp"
+            )
+            with suppress(apsw.CorruptError), closing(self._connect()) as database:
+                for (raw,) in database.execute(query, numbers):
+                    given += 1
+                    yield raw or b""
+        if given < self.counts[topic]:
+            scanned = (raw for number, raw in scan_messages(self._path) if number in numbers)
+            yield from islice(scanned, given, None)
 
-    def _connect(self) -> Any:
-        database = apsw.Connection(self._uri, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
-        # Despite its name, this is what lets SQLite read a file shorter than its header says.
-        database.execute("PRAGMA writable_schema = ON")
-        return database
-
-    def _count(self, database: Any) -> Counter[int]:
-        numbers: Counter[int] = Counter()
-        try:
-            database.execute("SELECT max(timestamp) FROM messages").fetchall()
-            database.execute("SELECT data FROM messages ORDER BY id DESC LIMIT 1").fetchall()
-        except apsw.CorruptError:
-            self.is_damaged = True
-        try:
-            for (number,) in database.execute("SELECT topic_id FROM messages"):
-                numbers[number] += 1
-        except apsw.CorruptError:
-            self.is_damaged = True
-        return numbers
+    def _connect(self) -> apsw.Connection:
+        return apsw.Connection(self._uri, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
 
     @staticmethod
-    def _read_topics(database: Any) -> dict[int, Topic]:
-        definitions = {}
-        with suppress(apsw.SQLError, apsw.CorruptError):  # the table came with Iron
+    def _read_topics(database: apsw.Connection) -> dict[int, Topic]:
+        definitions: dict[str, str] = {}
+        with suppress(
+            apsw.SQLError, apsw.CorruptError, UnicodeDecodeError
+        ):  # the table came with Iron
             definitions = dict(
                 database.execute(
                     "SELECT topic_type, encoded_message_definition FROM message_definitions "
@@ -142,6 +141,6 @@ class _Database:
                 )
             )
         return {
-            number: Topic(name, kind, definitions.get(kind, ""))
+            number: Topic(str(name), str(kind), str(definitions.get(kind, "")))
             for number, name, kind in database.execute("SELECT id, name, type FROM topics")
         }

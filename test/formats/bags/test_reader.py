@@ -60,6 +60,23 @@ def test_a_truncated_bag_gives_what_it_holds_and_says_how_much(tmp_path, kind, c
     assert f"damaged; {len(found)}{'' if kind == 'ros1' else ' of 200'} messages" in caplog.text
 
 
+def test_a_database_cut_before_the_pages_that_index_its_rows(tmp_path):
+    _, file = recording(tmp_path, "sqlite3", None, range(800))
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 10])
+    assert 70 < len(numbers_in(file)) < 80
+
+
+def test_large_messages_are_salvaged_whole(tmp_path):
+    sizes = range(30, 70)
+    images = [messages.image_message(make, header(n), picture(n, n, 50), "rgb8") for n in sizes]
+    file = record(tmp_path / "a", [("/image", image) for image in images]) / "a.db3"
+    file.write_bytes(file.read_bytes()[:-5000])
+    frames = list(open_frames(file))
+    assert len(frames) >= 38
+    for frame, size in zip(frames, sizes, strict=False):
+        assert np.array_equal(frame.read_image(), picture(size, size, 50))
+
+
 def test_an_mcap_without_its_summary_loses_nothing(tmp_path):
     _, file = recording(tmp_path, "mcap", "storage", range(5))
     content = file.read_bytes()

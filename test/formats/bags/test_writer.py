@@ -39,10 +39,19 @@ def test_a_packed_bag_gives_the_very_frames_of_the_dataset(tmp_path, name, compr
     assert {path.name for path in tmp_path.iterdir()} == {"set", name.partition("/")[0]}
 
 
-def test_frames_keep_their_order_whatever_their_stamps(tmp_path):
-    write_bag([frame(n, stamp_ns=stamp) for n, stamp in enumerate([9, 0, 9])], tmp_path / "bag")
+@pytest.mark.parametrize("stamps", [[9, 0, 9], [0, 0, 0]])
+def test_frames_keep_their_order_whatever_their_stamps(tmp_path, stamps):
+    write_bag([frame(n, stamp_ns=stamp) for n, stamp in enumerate(stamps)], tmp_path / "bag")
     read = [(f.stamp_ns, f.name, f.truth.boxes[0, 0]) for f in open_frames(tmp_path / "bag")]
-    assert read == [(9, "photo 0.png", 0), (0, "photo 1.png", 1), (9, "photo 2.png", 2)]
+    assert read == [(stamp, f"photo {n}.png", n) for n, stamp in enumerate(stamps)]
+
+
+def test_each_frame_keeps_its_own_depth_when_stamps_repeat(tmp_path):
+    depths = [np.full((24, 32), metres, np.float32) for metres in (1, 2, 3, 4)]
+    frames = [frame(0, stamp_ns=n // 2, depth=depth) for n, depth in enumerate(depths)]
+    write_bag(frames, tmp_path / "bag")
+    read = open_frames(tmp_path / "bag", with_geometry=True)
+    assert [item.depth[0, 0] for item in read] == [1, 2, 3, 4]
 
 
 def test_humble_can_parse_the_metadata(tmp_path):
