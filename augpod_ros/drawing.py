@@ -30,7 +30,7 @@ def draw_detections(rgb: RgbImage, detections: Detections, truth: Truth | None =
     """A copy of the picture with the detections in their classes' colours and truth in white."""
     canvas = rgb.copy()
     scale = math.sqrt(canvas.shape[0] * canvas.shape[1] / (640 * 480))
-    thin, thick = max(round(scale), 1), max(round(1.6 * scale), 1)
+    thin, thick = max(round(1.3 * scale), 1), max(round(1.8 * scale), 1)
     colours = [class_colour(detections.class_names[index]) for index in detections.class_ids]
     order = np.argsort(detections.scores, kind="stable")  # the surest ends on top
 
