@@ -130,7 +130,7 @@ class Detector:
             return [self._detections(seen, settings) for seen in self._look(images, settings)]
 
     def cluster_batch(self, images: Sequence[RgbImage]) -> list[Clusters]:
-        """The merged samples, before thresholds and calibration: what a calibration is fitted to."""
+        """The merged samples, before any threshold: what a calibration is fitted to."""
         with self._engine_lock:
             return [seen.clusters for seen in self._look(images, self.settings)]
 

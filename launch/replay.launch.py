@@ -5,7 +5,7 @@ from pathlib import Path
 from launch.actions import ExecuteProcess, OpaqueFunction, Shutdown
 from launch_ros.substitutions import ExecutableInPackage
 
-from augpod_ros.files import PACKAGE_DATA
+from augpod_ros.files import DEMO_DRIVE
 from augpod_ros.ros import launching
 from augpod_ros.ros.environment import large_image_profile
 from augpod_ros.ros.launch_plan import is_on
@@ -28,7 +28,7 @@ def start(context):
     arguments = launching.read_arguments(context, ARGUMENTS, __file__)
     if not any(arguments[name] for name in ("bag", "model", "weights", "config")):
         arguments["model"] = "maskrcnn-tiny"
-    bag = Path(arguments["bag"] or PACKAGE_DATA / "drive").expanduser()
+    bag = Path(arguments["bag"] or DEMO_DRIVE).expanduser()
     flags = [
         f"--{name.replace('_', '-')}={arguments[name]}" for name in REPLAY_FLAGS if arguments[name]
     ]

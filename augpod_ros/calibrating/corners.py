@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from augpod_ros.calibrating.observations import Observation
 from augpod_ros.calibrating.spatial_quality import mask_profile, root_spatial_quality
@@ -27,6 +28,7 @@ from augpod_ros.uncertainty.merging import Floats
 COVERAGE = 0.9
 _ELLIPSE = -2 * math.log(1 - COVERAGE)  # its squared Mahalanobis radius
 _SIZE_BOUNDS = (32**2, 96**2)  # COCO's small, medium and large
+_GROUP_SLACK = 0.01  # how far under COVERAGE a group of objects may fall at no cost
 _STEPS = 160
 _MOST_MATCHES = 3000  # twenty weights learn nothing from more
 # PDQ alone would give up on hard objects; the likelihood keeps their ellipses honest too.
@@ -45,7 +47,7 @@ class _Matches(NamedTuple):
 
 
 def fit_corners(observations: Sequence[Observation], calibration: Calibration) -> Calibration:
-    """The corners with the best PDQ among those whose ellipses hold 90%, at every object size."""
+    """The corners with the best PDQ among those whose ellipses hold 90%, for easy and hard objects."""
     observations = [item.selected(calibration) for item in observations]
     spreads = [item.clusters.dropout_variances / item.clusters.sides**2 for item in observations]
     typical_spread = float(np.median(np.concatenate(spreads)))
@@ -116,18 +118,30 @@ def _matches(observations: Sequence[Observation], typical_spread: float) -> _Mat
 def _optimised(matches: _Matches) -> list[Tensor]:
     sizes = (matches.terms.shape[-1], matches.features.shape[-1], matches.features.shape[-1])
     parameters = [torch.zeros(size, requires_grad=True) for size in sizes]
+    groups = _groups(matches)
     optimiser = torch.optim.Adam(parameters, lr=0.1)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _STEPS)
     with torch.enable_grad():
         for _ in range(_STEPS):
             optimiser.zero_grad()
-            _loss(matches, *parameters).backward()
+            _loss(matches, groups, *parameters).backward()
             optimiser.step()
             schedule.step()
     return [parameter.detach() for parameter in parameters]
 
 
-def _loss(matches: _Matches, log_weights: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+def _groups(matches: _Matches) -> Tensor:
+    """(9, N), 1 for members: the objects by size, and in thirds by score and by raw spread."""
+    areas = matches.sides[:, :2].prod(dim=1)
+    _, along, _, dropout, learned = matches.terms.unbind(-1)
+    _, _, scores, *_ = matches.features[:, 0].unbind(-1)
+    spreads = ((dropout + learned) / along).log().mean(dim=1)
+    thirds = [values.argsort().argsort() * 3 // len(values) for values in (scores, spreads)]
+    by_size = torch.bucketize(areas, torch.tensor(_SIZE_BOUNDS))
+    return torch.cat([one_hot(group, 3).T for group in (by_size, *thirds)]).float()
+
+
+def _loss(matches: _Matches, groups: Tensor, log_weights: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
     sigmas = (matches.terms @ log_weights.exp()).sqrt() * (matches.features @ gain).exp()
     overshoots = sigmas * (matches.features @ bias) - matches.errors
     quality = root_spatial_quality(
@@ -139,11 +153,8 @@ def _loss(matches: _Matches, log_weights: Tensor, gain: Tensor, bias: Tensor) ->
     surprise = sigmas.log() + 2 * torch.log1p(squares / 1.5)
     distances = squares.view(-1, 2, 2).sum(dim=2) + 1e-6
     covered = torch.sigmoid(5 * (math.log(_ELLIPSE) - distances.log())).mean(dim=1)
-    groups = torch.bucketize(matches.sides[:, :2].prod(dim=1), torch.tensor(_SIZE_BOUNDS))
     # Twenty imagined objects at the right coverage keep a small group from steering the fit.
-    shortfalls = torch.zeros(3).index_add(0, groups, COVERAGE - covered) / (
-        torch.bincount(groups, minlength=3) + 20
-    )
+    shortfalls = groups @ (COVERAGE - _GROUP_SLACK - covered) / (groups.sum(dim=1) + 20)
     prior = 0.1 * log_weights.square().sum() + gain[1:].square().sum() + bias.square().sum()
     return (
         -quality.mean()

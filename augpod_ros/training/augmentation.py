@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 import torch
 
-from augpod_ros.errors import InputError
 from augpod_ros.frames import Frame, RgbImage
 from augpod_ros.gamma import correct_dark
 from augpod_ros.models.inputs import fitted_size
@@ -26,11 +25,6 @@ def augmented(
 ) -> Example:
     assert frame.read_image is not None
     truth, image = truth_of(frame), frame.read_image()
-    if image.shape[:2] != (truth.height, truth.width):
-        raise InputError(
-            f"{frame.name}: the picture is {image.shape[1]}x{image.shape[0]}, "
-            f"but its labels are for {truth.width}x{truth.height}"
-        )
     height, width = fitted_size(truth.height, truth.width, input_size)
     mirrored = recipe.flip and generator.random() < 0.5
     image = np.asarray(cv2.resize(image, (width, height)), np.uint8)

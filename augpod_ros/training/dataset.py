@@ -13,6 +13,7 @@ import numpy as np
 
 from augpod_ros.classes import BACKGROUND, class_key
 from augpod_ros.errors import InputError
+from augpod_ros.formats.images import ImageFile
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.frames import Frame
 from augpod_ros.progress import with_progress
@@ -74,21 +75,15 @@ def _read(path: Path, truth: Path | None, recipe: Recipe, scratch: Path) -> list
     source = open_frames(
         path, truth=truth, image_topic=recipe.image_topic, truth_topic=recipe.truth_topic
     )
-    frames, unlabelled = [], 0
-    folder = Path(mkdtemp(dir=scratch))
-    for index, frame in enumerate(with_progress(source, f"Reading {path.name}", source.count)):
-        if frame.truth is None:
-            unlabelled += 1
-        elif frame.read_image is None:
+    frames, folder = [], Path(mkdtemp(dir=scratch))
+    for frame in with_progress(source.labelled(), f"Reading {path.name}", source.count):
+        if frame.read_image is None:
             raise InputError(f"{path}: there is no picture for {frame.name}")
-        elif frame.stamp_ns is None:
+        if isinstance(frame.read_image, ImageFile):
+            frame.read_image.path.stat()  # a missing file should not end the run hours from now
             frames.append(frame)
         else:
-            frames.append(_spooled(frame, folder / f"{index}.npy"))
-    if not frames:
-        raise InputError(f"{path}: no frame has labels")
-    if unlabelled:
-        logger.info("%s: left out %d frames without labels", path, unlabelled)
+            frames.append(_spooled(frame, folder / f"{len(frames)}.npy"))
     return frames
 
 

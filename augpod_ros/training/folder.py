@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import yaml
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
+from torch import Tensor
 
 from augpod_ros.errors import InputError
 from augpod_ros.files import atomic_path
@@ -22,6 +24,7 @@ from augpod_ros.training.learner import LearnerState
 from augpod_ros.training.recipe import FORMAT_VERSION, PATH_LISTS, RUN_RECIPE, Recipe
 
 STATE_VERSION = 1
+_SCRATCH_PREFIX = ".partial-pictures-"
 _METADATA_KEY = "augpod_training"
 # The datasets are compared by their fingerprint, so their paths may change too.
 FREE_ON_RESUME = (
@@ -75,7 +78,16 @@ class RunFolder:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError(f"{self.path}: another run is using this folder") from None
+            for left_by_a_kill in self.path.glob(f"{_SCRATCH_PREFIX}*"):
+                shutil.rmtree(left_by_a_kill)
             yield
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """Beside the results, since the system's temporary folder may be held in memory."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=self.path, prefix=_SCRATCH_PREFIX) as path:
+            yield Path(path)
 
     def check_free(self, recipe: Recipe, overwrite: bool) -> None:
         results = [path for path in (self.best, self.last, self.state) if path.exists()]
@@ -87,7 +99,8 @@ class RunFolder:
     def clear(self) -> None:
         for path in (self.state, self.best, self.last):
             path.unlink(missing_ok=True)
-        shutil.rmtree(self.curves, ignore_errors=True)
+        if self.recipe.exists():  # otherwise a folder of that name is not ours
+            shutil.rmtree(self.curves, ignore_errors=True)
 
     def save_recipe(self, recipe: Recipe) -> None:
         with atomic_path(self.recipe) as staged:
@@ -122,7 +135,7 @@ class RunFolder:
             raise InputError(f"{self.state}: not the state of a run ({error})") from error
         if description["version"] > STATE_VERSION:
             raise InputError(f"{self.state}: written by a newer release; upgrade augpod_ros")
-        parts: dict[str, dict] = {"network": {}, "optimizer": {}}
+        parts: dict[str, dict[str, Tensor]] = {"network": {}, "optimizer": {}}
         for key, tensor in load_file(self.state).items():
             part, name = key.split("/", 1)
             parts[part][name] = tensor

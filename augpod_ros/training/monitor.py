@@ -11,6 +11,8 @@ from rich.markup import escape
 from rich.progress import Progress, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
+from augpod_ros.training.validation import Validation
+
 logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_LINES = 30
@@ -39,13 +41,13 @@ class Monitor:
             self._recent.clear()
             self._last_line += elapsed
 
-    def validated(self, step: int, scores: Mapping[str, float], is_best: bool) -> None:
-        for name, value in scores.items():
+    def validated(self, step: int, scores: Validation, is_best: bool) -> None:
+        for name, value in scores._asdict().items():
             self._curves.add_scalar(f"validation/{name}", value, step)
         self._curves.flush()
         line = (
-            f"step {step}: PDQ {100 * scores['pdq']:.1f}, mAP {scores['map']:.3f}, "
-            f"AP50 {scores['ap50']:.3f}{' (best)' if is_best else ''}"
+            f"step {step}: PDQ {100 * scores.pdq:.1f}, mAP {scores.map:.3f}, "
+            f"AP50 {scores.ap50:.3f}{' (best)' if is_best else ''}"
         )
         if self._bar.disable:
             logger.info("%s", line)

@@ -144,6 +144,15 @@ class Recipe(Declared):
                 f"with accumulation {self.accumulation}"
             )
 
+    def detector_settings(self, device: str) -> Settings:
+        """For validating and calibrating on pictures like those that were learnt from."""
+        return Settings(
+            device=device,
+            precision=self.precision,
+            gamma=self.gamma,
+            dark_threshold=self.dark_threshold,
+        )
+
     def position(self, step: int, seconds: float) -> float:
         """How far the schedule has come, in steps."""
         return max(step, self.steps * seconds / (60 * self.minutes)) if self.minutes else step

@@ -5,7 +5,6 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import torch
 
@@ -13,7 +12,6 @@ from augpod_ros.calibrating.weights import calibrate_weights
 from augpod_ros.errors import InputError
 from augpod_ros.models.checkpoints import save_network
 from augpod_ros.models.preparing import choose_device, choose_dtype
-from augpod_ros.settings import Settings
 from augpod_ros.training.batches import examples_by_step
 from augpod_ros.training.dataset import Dataset, load_dataset
 from augpod_ros.training.folder import Progress, RunFolder, SavedRun
@@ -37,22 +35,16 @@ def train(recipe: Recipe, out: Path, *, resume: bool = False, overwrite: bool = 
             stack.enter_context(folder.locked())
             if not resume:
                 folder.check_free(recipe, overwrite)
+        processes.wait_for_all()
         saved = folder.load_state() if resume else None
-        # Beside the results, since the system's temporary folder may be held in memory.
-        out.mkdir(parents=True, exist_ok=True)
-        scratch = stack.enter_context(TemporaryDirectory(dir=out, prefix=".partial-"))
-        run = _prepared(recipe, load_dataset(recipe, Path(scratch)), saved, folder, processes)
+        scratch = stack.enter_context(folder.scratch())
+        run = _prepared(recipe, load_dataset(recipe, scratch), saved, folder, processes)
         if processes.is_first:
             run.begin(is_new=saved is None)
         run.finish()
-        weights = folder.best if run.dataset.validation else folder.last
+        weights = folder.best if folder.best.exists() else folder.last
         if processes.is_first:
-            settings = Settings(
-                device=str(processes.device),
-                precision=recipe.precision,
-                gamma=recipe.gamma,
-                dark_threshold=recipe.dark_threshold,
-            )
+            settings = recipe.detector_settings(str(processes.device))
             calibrate_weights(weights, run.dataset.validation, settings)
             logger.info("done; run it with --weights %s", weights)
     return weights
@@ -137,9 +129,9 @@ class _Run:
         network, recipe, progress = self.learner.network, self.recipe, self.progress
         save_network(network, self.folder.last, recipe.half)
         if validates and self.dataset.validation:
-            device = str(self.processes.device)
-            scores = validation_scores(network, self.dataset.validation, recipe, device)
-            merit = (scores[recipe.best_by], scores["map"])
+            settings = recipe.detector_settings(str(self.processes.device))
+            scores = validation_scores(network, self.dataset.validation, settings)
+            merit = (getattr(scores, recipe.best_by), scores.map)
             is_best = merit >= tuple(progress.best)
             if is_best:
                 save_network(network, self.folder.best, recipe.half)

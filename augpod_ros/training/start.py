@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 
+from augpod_ros.classes import find_classes
 from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import DENSE_FAMILIES, RCNN_FAMILIES, Architecture
 from augpod_ros.models.backbones import ResNetStages
@@ -29,6 +30,8 @@ def starting_network(recipe: Recipe, class_names: tuple[str, ...]) -> Network:
             f"the starting weights have a {base.backbone} backbone, not {architecture.backbone}; "
             "use 'start: imagenet' and no weights"
         )
+    if recipe.freeze == "fcos":
+        _check_fcos_knows(class_names, base)
     torch.manual_seed(recipe.seed)
     network = build_network(architecture)
     if source:
@@ -48,6 +51,15 @@ def _source(recipe: Recipe) -> Network | None:
             f"{recipe.model}"
         )
     return None
+
+
+def _check_fcos_knows(class_names: tuple[str, ...], source: Architecture) -> None:
+    try:
+        find_classes(class_names, source.class_names if source.family in DENSE_FAMILIES else ())
+    except InputError as error:
+        raise InputError(
+            f"'freeze: fcos' needs FCOS weights that have every class; give --classes: {error}"
+        ) from error
 
 
 def backbone_of(network: Network) -> ResNetStages:

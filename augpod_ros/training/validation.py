@@ -1,27 +1,27 @@
 """Scoring a network in training through the same Detector that will run it."""
 
+from dataclasses import asdict
+from typing import NamedTuple
+
 from augpod_ros.detector import Detector
 from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.frames import Frame
 from augpod_ros.models.network import Network
 from augpod_ros.offline import detect_frames
-from augpod_ros.training.recipe import Recipe
+from augpod_ros.settings import Settings
 
 
-def validation_scores(
-    network: Network, frames: list[Frame], recipe: Recipe, device: str
-) -> dict[str, float]:
-    """PDQ at the model's default score threshold; mAP, as is usual, over all detections."""
-    detector = Detector.from_network(
-        network,
-        device=device,
-        precision=recipe.precision,
-        gamma=recipe.gamma,
-        dark_threshold=recipe.dark_threshold,
-    )
+class Validation(NamedTuple):
+    pdq: float  # at the model's default score threshold
+    map: float  # over all detections, as is usual
+    ap50: float
+
+
+def validation_scores(network: Network, frames: list[Frame], settings: Settings) -> Validation:
+    detector = Detector.from_network(network, **asdict(settings))
     threshold = detector.score_threshold
     detector.update(score_threshold=0)
     pairs = list(zip(frames, (found for _, found in detect_frames(detector, frames)), strict=True))
-    ranked = evaluate(pairs).as_dict()
+    ranked = evaluate(pairs).box_metrics
     reported = evaluate((frame, found[found.scores >= threshold]) for frame, found in pairs)
-    return {"pdq": reported.as_dict()["pdq"], "map": ranked["map"], "ap50": ranked["ap50"]}
+    return Validation(reported.pdq, ranked.map or 0.0, ranked.ap50 or 0.0)

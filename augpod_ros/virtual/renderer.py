@@ -83,7 +83,7 @@ class Renderer:
         corners = pose.to_optical(np.reshape([item.corners for item in room.items], (-1, 8, 3)))
         limits = corners[:, :, 2:] * half_view(self._camera)
         beyond = np.dstack([corners[:, :, :2] > limits, corners[:, :, :2] < -limits])
-        hidden = beyond.all(axis=1).any(axis=1)
+        hidden = (beyond.sum(axis=1) == 8).sum(axis=1) > 0  # all corners past one side
         order = np.argsort(corners[:, :, 2].mean(axis=1), kind="stable")
         items = [(int(index) + 1, room.items[index]) for index in order if not hidden[index]]
         return items + [(0, item) for item in reversed(room.backdrop)]
@@ -134,7 +134,9 @@ class Renderer:
         pixels = np.frombuffer(self._screen.read(components=4), np.uint8).reshape(*shape, 4)
         stored = self._screen.read(components=1, attachment=-1, dtype="f4")
         depth = NEAR * FAR / (FAR - np.frombuffer(stored, np.float32) * np.float32(FAR - NEAR))
-        return Drawing(pixels[:, :, :3], pixels[:, :, 3].copy(), depth.reshape(shape))
+        return Drawing(
+            pixels[:, :, :3], pixels[:, :, 3].copy(), depth.reshape(shape).astype(np.float32)
+        )
 
 
 def _glow(part: Part, night: bool) -> float:

@@ -91,7 +91,15 @@ def test_missing_furniture_names_the_package(augpod, tmp_path):
 
 def test_missing_egl_names_the_packages(opengl, furniture, tmp_path):
     outcome = subprocess.run(
-        [sys.executable, "-m", "augpod_ros.cli", "render", "--out", tmp_path / "out"],
+        [
+            sys.executable,
+            "-m",
+            "augpod_ros.cli",
+            "render",
+            "--out",
+            tmp_path / "out",
+            "--workers=2",
+        ],
         env=os.environ | {"GLCONTEXT_LINUX_LIBEGL": str(tmp_path / "absent.so")},
         capture_output=True,
         text=True,

@@ -141,6 +141,7 @@ def test_an_address_needs_a_port(film):
     ("old", "new", "message"),
     [
         ("version: 1", "version: 2", "needs a newer"),
+        ("floor: 100", "", "floor must be a number"),
         ("floor:", "flor:", "did you mean 'floor'"),
         ("[750, 1250]", "[7.5, 12.5]", "centimetres apart"),
         ("cup:", "cups:", "did you mean 'cup'"),

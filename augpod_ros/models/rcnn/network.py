@@ -41,6 +41,15 @@ class _Regions(NamedTuple):
         return _Regions(*(field[images, index] for field in self))
 
 
+class _Candidates(NamedTuple):
+    """R regions in K samples, each a candidate for T classes."""
+
+    regions: Tensor  # (B, R, 4)
+    label_probs: Tensor  # (B, K, R, C)
+    labels: Tensor  # (B, K, R, T)
+    deltas: Tensor  # (B, K, R, T, 4)
+
+
 class RegionNetwork(Network):
     """A cascade's early stages refine the regions once; its last stage is the one sampled."""
 
@@ -82,29 +91,16 @@ class RegionNetwork(Network):
         return [*levels, *semantic, *self.proposer(levels)]
 
     def sample(self, features: list[Tensor], size: tuple[int, int], budget: Budget) -> Samples:
-        head = self.box_heads[-1]
         regions = self._regions(features, size, budget.proposals)
         if budget.candidates:
-            plain = self._label_probs(regions, head(regions.embedded[:, None]))[:, 0]
-            best = plain.flatten(1).topk(min(budget.candidates, plain[0].numel())).indices
-            regions, classes = regions.take(best // plain.shape[-1]), best % plain.shape[-1]
-        sampled = head(regions.embedded[:, None], sampled=True)
-        label_probs = self._label_probs(regions, sampled)
-
-        # From here on a region has an axis of the classes for which it is a candidate.
-        if budget.candidates:
-            labels = classes[:, None, :, None].expand(*sampled.shape[:3], 1)
-            deltas = head.own_deltas(sampled, classes)[..., None, :]
+            found = self._sample_best(regions, budget.candidates)
         else:
-            # Probabilities sum to 1, so no more classes than this can pass the minimum score.
-            most = min(math.ceil(1 / self.min_score) - 1, label_probs.shape[-1])
-            labels = label_probs.topk(most).indices
-            deltas = head.all_deltas(sampled).gather(3, labels[..., None].expand(*labels.shape, 4))
-        boxes = head.stage.coder.decode(deltas, regions.boxes[:, None, :, None])
+            found = self._sample_all(regions)
+        boxes = self.box_heads[-1].stage.coder.decode(found.deltas, found.regions[:, None, :, None])
         boxes = clip_boxes_to_image(boxes, size)
-        scores = label_probs.gather(3, labels) * has_sides(boxes, _SHORTEST_DETECTION)
-        label_probs = label_probs[..., None, :].expand(*labels.shape, -1)
-        return Samples(*(field.flatten(2, 3) for field in (boxes, scores, labels, label_probs)))
+        scores = found.label_probs.gather(3, found.labels) * has_sides(boxes, _SHORTEST_DETECTION)
+        probs = found.label_probs[..., None, :].expand(*found.labels.shape, -1)
+        return Samples(*(field.flatten(2, 3) for field in (boxes, scores, found.labels, probs)))
 
     def instance_masks(
         self, features: list[Tensor], size: tuple[int, int], boxes: Tensor, labels: Tensor
@@ -153,7 +149,7 @@ class RegionNetwork(Network):
             count = self.architecture.training_regions
             return [choose_regions(b, t, iou, count) for b, t in zip(boxes, targets, strict=True)]
 
-        result = {}
+        result: dict[str, Tensor] = {}
         for index, head in enumerate(self.box_heads):
             chosen = choose(proposals, head.stage.iou)
             class_loss, box_loss, boxes = losses.box_stage(head, pool, chosen, targets)
@@ -195,6 +191,28 @@ class RegionNetwork(Network):
                 head.stage.coder.decode(head.regressor(hidden), boxes), size
             )
         return _Regions(boxes, embed(self.box_heads[-1], boxes), logits, valid)
+
+    def _sample_best(self, regions: _Regions, count: int) -> _Candidates:
+        head = self.box_heads[-1]
+        plain = self._label_probs(regions, head(regions.embedded[:, None]))[:, 0]
+        best = plain.flatten(1).topk(min(count, plain[0].numel())).indices
+        regions, classes = regions.take(best // plain.shape[-1]), best % plain.shape[-1]
+        hidden = head(regions.embedded[:, None], sampled=True)
+        return _Candidates(
+            regions.boxes,
+            self._label_probs(regions, hidden),
+            classes[:, None, :, None].expand(*hidden.shape[:3], 1),
+            head.own_deltas(hidden, classes)[..., None, :],
+        )
+
+    def _sample_all(self, regions: _Regions) -> _Candidates:
+        head = self.box_heads[-1]
+        hidden = head(regions.embedded[:, None], sampled=True)
+        probs = self._label_probs(regions, hidden)
+        # Probabilities sum to 1, so no more classes than this can pass the minimum score.
+        labels = probs.topk(min(math.ceil(1 / self.min_score) - 1, probs.shape[-1])).indices
+        deltas = head.all_deltas(hidden).gather(3, labels[..., None].expand(*labels.shape, 4))
+        return _Candidates(regions.boxes, probs, labels, deltas)
 
     def _label_probs(self, regions: _Regions, hidden: Tensor) -> Tensor:
         """(B, K, regions, C) from the mean of all stages' logits; 0 for padding."""

@@ -52,7 +52,7 @@ class _Slots(NamedTuple):
     unused: list[int]
 
     @property
-    def count(self) -> int:
+    def total(self) -> int:
         return 1 + len(self.classes) + len(self.unused)
 
 
@@ -90,7 +90,7 @@ def to_torchvision(network: RegionNetwork) -> nn.Module:
     tensors[_FIRST_WEIGHT] = columns.mT.flatten(1)
 
     def spread(rows: Tensor, places: list[int]) -> Tensor:
-        spaced = rows.new_zeros(slots.count, *rows.shape[1:])
+        spaced = rows.new_zeros(slots.total, *rows.shape[1:])
         spaced[places] = rows
         return spaced
 
@@ -103,7 +103,7 @@ def to_torchvision(network: RegionNetwork) -> nn.Module:
         if (masks := tensors.get(f"{_MASK_PREDICTOR}.{kind}")) is not None:
             rows = masks[..., None, None] if kind == "weight" else masks
             tensors[f"{_MASK_PREDICTOR}.{kind}"] = spread(rows, slots.classes)
-    model = _stock_model(network, slots.count)
+    model = _stock_model(network, slots.total)
     model.load_state_dict(_renamed(tensors, {v: k for k, v in _prefixes(architecture).items()}))
     return model.eval()
 

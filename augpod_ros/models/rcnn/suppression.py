@@ -33,7 +33,7 @@ def suppress_statically(boxes: Tensor, valid: Tensor, iou: float) -> Tensor:
     groups, count = valid.shape
     padding = -count % _BLOCK
     boxes = functional.pad(boxes, (0, 0, 0, padding))
-    bits = 1 << torch.arange(_BLOCK - 1, -1, -1, device=boxes.device, dtype=torch.uint8)
+    bits = 128 >> torch.arange(_BLOCK, device=boxes.device, dtype=torch.uint8)
 
     def pack(flags: Tensor) -> Tensor:
         return (flags.unflatten(-1, (-1, _BLOCK)) * bits).sum(dim=-1, dtype=torch.uint8)

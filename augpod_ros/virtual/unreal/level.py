@@ -56,7 +56,7 @@ def read_level(path: Path) -> Level:
         return Level(
             path,
             camera=_WHOLE.parse("camera", values.get("camera", 0)),
-            floor=_CENTIMETRES.parse("floor", values.get("floor", 0)),
+            floor=_CENTIMETRES.parse("floor", values.get("floor")),
             x=_span("x", values.get("x")),
             y=_span("y", values.get("y")),
             patterns=_patterns(values.get("objects")),

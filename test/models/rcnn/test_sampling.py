@@ -146,7 +146,7 @@ def test_off_the_cpu_shapes_are_static_and_nothing_is_read_back(network, candida
 
 
 def test_bfloat16_runs_through_the_detector_with_masks(network):
-    settings = {"device": "cpu", "precision": "bfloat16", "masks": True, "score_threshold": 0}
-    found = Detector.from_network(network, **settings)(picture())
+    settings = {"device": "cpu", "precision": "bfloat16", "score_threshold": 0}
+    found = Detector.from_network(network, masks=network.has_masks, **settings)(picture())
     assert len(found) > 0
     assert found.masks.any() if network.has_masks else found.masks is None

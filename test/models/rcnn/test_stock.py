@@ -65,8 +65,9 @@ def assert_parity(found, stock, slot_names):
         assert 0.05 < found.masks.sum() / box_pixels < 0.95
 
 
-def detect(path, **settings):
-    return Detector(weights=path, input_size=HEIGHT, masks=True, **PLAIN, **settings)(IMAGE)
+def detect(path, model="maskrcnn"):
+    masks = model == "maskrcnn"
+    return Detector(model=model, weights=path, input_size=HEIGHT, masks=masks, **PLAIN)(IMAGE)
 
 
 def as_first_published(state_dict):
@@ -119,7 +120,7 @@ def test_the_stock_twin_of_our_network_detects_the_same(family, changes):
     twin = to_torchvision(network)
     twin.roi_heads.detections_per_img = 200
     names = network.architecture.class_names
-    found = Detector.from_network(network, masks=True, **PLAIN)(IMAGE)
+    found = Detector.from_network(network, masks=network.has_masks, **PLAIN)(IMAGE)
     slot_names = COCO_SLOTS if names == COCO_CLASSES else ("", *names, "", "")
     assert_parity(found, run_stock(twin), slot_names)
 

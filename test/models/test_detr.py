@@ -1,0 +1,82 @@
+"""Against transformers' DETR, with seeded random weights."""
+
+import numpy as np
+import pytest
+import torch
+from support.algorithm1 import Box, algorithm1, assert_same_detections, plain_detections
+from support.drive import day_picture
+from torchvision.ops import box_convert
+
+from augpod_ros.classes import COCO_SLOTS
+from augpod_ros.detector import Detector
+from augpod_ros.models.inputs import normalise
+from augpod_ros.timing.baselines import stock_detr
+
+transformers = pytest.importorskip("transformers", reason="transformers is not installed")
+
+IMAGE = day_picture()[60:156, 100:228]
+USED = [slot for slot, name in enumerate(COCO_SLOTS) if name]
+EXACT = {"precision": "float32", "input_size": 96, "covariance": "dropout", "score_threshold": 0}
+
+
+@pytest.fixture(scope="module")
+def weights(tmp_path_factory):
+    torch.manual_seed(0)
+    config = transformers.DetrConfig(num_labels=91, use_pretrained_backbone=False)
+    model = transformers.DetrForObjectDetection(config).requires_grad_(False)
+    for name, tensor in model.state_dict().items():
+        if "running_var" in name:
+            tensor.uniform_(1, 3)
+        elif "backbone" not in name and tensor.ndim == 2:
+            tensor.normal_(0, 1 if "embeddings" in name else tensor.shape[1] ** -0.5)
+    # Sharp attention makes the queries differ, so that no near-tie decides a cluster.
+    for layer in model.model.decoder.layers:
+        layer.encoder_attn.q_proj.weight *= 5
+        layer.self_attn.out_proj.weight *= 0.1
+    model.class_labels_classifier.weight *= 4
+    folder = tmp_path_factory.mktemp("detr")
+    model.save_pretrained(folder)
+    return folder / "model.safetensors"
+
+
+@torch.no_grad()
+def stock_pass(model):
+    output = model(normalise(torch.from_numpy(IMAGE.copy()).permute(2, 0, 1)[None].float()))
+    probs = output.logits[0].softmax(-1)[:, USED].numpy()
+    boxes = box_convert(output.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1).numpy() * ([128, 96] * 2)
+    return plain_detections(map(Box, boxes, probs.argmax(1), probs.max(1), probs), 0.05, None)
+
+
+def test_without_dropout_it_is_the_stock_model(weights):
+    found = Detector(weights=weights, dropout=0, samples=1, **EXACT)(IMAGE)
+    assert_same_detections(found, algorithm1([stock_pass(stock_detr(weights))]))
+
+
+def test_the_fast_path_equals_k_whole_passes(weights):
+    detector, model = Detector(weights=weights, samples=4, **EXACT), stock_detr(weights)
+    network, last = detector.engine.network, model.model.decoder.layers[-1]
+    masks = {}
+    last.encoder_attn.register_forward_hook(lambda _, __, out: (out[0] * masks["first"], *out[1:]))
+    last.mlp.register_forward_hook(lambda _, __, out: out * masks["second"])
+    passes = []
+    for masks["first"], masks["second"] in zip(  # noqa: B020
+        network.attention_dropout.masks, network.feed_forward_dropout.masks, strict=True
+    ):
+        passes.append(stock_pass(model))
+    assert_same_detections(detector(IMAGE), algorithm1(passes))
+
+
+def test_screening_leaves_the_best_queries_as_they_were(weights):
+    detector = Detector(weights=weights, samples=3, candidates=10, **EXACT)
+    screened = detector.engine.run([IMAGE])[0].samples
+    full = Detector(weights=weights, samples=3, candidates=0, **EXACT).engine.run([IMAGE])[0].samples
+    gaps = np.abs(screened.boxes[:, :, None] - full.boxes[:, None]).max(axis=(0, 3))
+    assert gaps.shape == (10, 100) and gaps.min(axis=1).max() < 1e-3
+
+
+def test_shapes_are_static_and_nothing_is_read_back(weights):
+    engine = Detector(weights=weights, candidates=30, **EXACT).engine
+    engine.network.to("meta")
+    engine.preprocessor.to("meta")
+    packed, _ = engine.forward(torch.empty(2, 48, 64, 3, dtype=torch.uint8, device="meta"))
+    assert packed.shape == (2, 20, 30, 86)
