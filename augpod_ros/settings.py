@@ -250,7 +250,9 @@ def _parameter_sections(tree: dict[Any, Any]) -> dict[str, dict[str, Any]]:
     """The `ros__parameters` of each node, which may sit under one namespace key."""
     nodes = {str(name): node for name, node in tree.items() if isinstance(node, dict)}
     for namespace, children in list(nodes.items()):
-        nodes |= {f"{namespace}/{n}": node for n, node in children.items() if isinstance(node, dict)}
+        nodes |= {
+            f"{namespace}/{n}": node for n, node in children.items() if isinstance(node, dict)
+        }
     return {
         name: node["ros__parameters"]
         for name, node in nodes.items()

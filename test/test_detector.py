@@ -51,7 +51,10 @@ def test_results_are_in_source_pixels(detector):
 
 
 def test_a_batch_equals_its_frames():
-    detector, images = Detector(model="maskrcnn-tiny", precision="float32"), [day_picture(), night_picture()]
+    detector, images = (
+        Detector(model="maskrcnn-tiny", precision="float32"),
+        [day_picture(), night_picture()],
+    )
     batch = detector.detect_batch(images)
     assert [found.gamma_corrected for found in batch] == [False, True]
     for image, found in zip(images, batch, strict=True):

@@ -35,7 +35,9 @@ def test_underexposure_is_undone(share):
 
 def test_only_the_papers_rule_flickers_at_the_threshold():
     def largest_jump(gamma):
-        values = [mean_value(correct_dark(exposed(s), gamma)[0]) for s in np.arange(0.1, 0.7, 0.002)]
+        values = [
+            mean_value(correct_dark(exposed(s), gamma)[0]) for s in np.arange(0.1, 0.7, 0.002)
+        ]
         return np.abs(np.diff(values)).max()
 
     assert largest_jump(None) < 2 < 50 < largest_jump(0.4)

@@ -141,7 +141,9 @@ def _groups(matches: _Matches) -> Tensor:
     return torch.cat([one_hot(group, 3).T for group in (by_size, *thirds)]).float()
 
 
-def _loss(matches: _Matches, groups: Tensor, log_weights: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+def _loss(
+    matches: _Matches, groups: Tensor, log_weights: Tensor, gain: Tensor, bias: Tensor
+) -> Tensor:
     sigmas = (matches.terms @ log_weights.exp()).sqrt() * (matches.features @ gain).exp()
     overshoots = sigmas * (matches.features @ bias) - matches.errors
     quality = root_spatial_quality(

@@ -6,6 +6,7 @@ from augpod_ros.settings import Declared, setting
 
 RCNN_FAMILIES = ("fasterrcnn", "maskrcnn", "cascade", "htc")
 DENSE_FAMILIES = ("fcos", "uadet")
+MOBILE_BACKBONE = "mobilenet_v3_large"
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Architecture(Declared):
         "resnet50",
         str,
         "The backbone.",
-        choices=("resnet18", "resnet50", "resnet101", "resnext101_64x4d"),
+        choices=("resnet18", "resnet50", "resnet101", "resnext101_64x4d", MOBILE_BACKBONE),
     )
     last_stage_blocks: int | None = setting(
         None, int, "Blocks to keep in the backbone's last stage. auto: all.", bounds=(1, 3)

@@ -1,5 +1,6 @@
-"""torchvision's residual networks as detector backbones."""
+"""torchvision's classifiers as detector backbones."""
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -8,7 +9,8 @@ from torch import Tensor, nn
 from torchvision import models
 from torchvision.ops import FrozenBatchNorm2d, deform_conv2d
 
-from augpod_ros.models.architecture import Architecture
+from augpod_ros.errors import InputError
+from augpod_ros.models.architecture import MOBILE_BACKBONE, Architecture
 from augpod_ros.models.downloads import hub_file
 
 _IMAGENET_WEIGHTS = {
@@ -16,7 +18,9 @@ _IMAGENET_WEIGHTS = {
     "resnet50": "timm/resnet50.a1_in1k",
     "resnet101": "timm/resnet101.a1_in1k",
     "resnext101_64x4d": "timm/resnext101_64x4d.tv_in1k",
+    MOBILE_BACKBONE: "timm/mobilenetv3_large_100.ra_in1k",
 }
+_TIMM_MOBILE_GROUPS = (1, 2, 3, 4, 2, 3)  # timm numbers MobileNet's blocks in groups of these sizes
 
 
 class DeformableConv2d(nn.Conv2d):
@@ -71,26 +75,58 @@ class _FrozenNorm(FrozenBatchNorm2d):
         )
 
 
-class ResNetStages(nn.Module):
-    """The stem and four stages, at strides 4, 8, 16 and 32. Norm statistics stay frozen."""
+class Stages(nn.Module):
+    """A stem, and four stages at strides 4, 8, 16 and 32."""
+
+    channels: list[int]
+    conv1: nn.Module
+    layer1: nn.Sequential
+    layer2: nn.Sequential
+    layer3: nn.Sequential
+    layer4: nn.Sequential
+
+    def load_imagenet(self) -> None:
+        raise NotImplementedError
+
+    def stem(self, images: Tensor) -> Tensor:
+        return self.conv1(images)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        features, maps = self.stem(images), []
+        for stage in (self.layer1, self.layer2, self.layer3, self.layer4):
+            features = stage(features)
+            maps.append(features)
+        return maps
+
+
+def build_backbone(architecture: Architecture) -> Stages:
+    kind = MobileStages if architecture.backbone == MOBILE_BACKBONE else ResNetStages
+    return kind(architecture)
+
+
+def stock_backbone(architecture: Architecture, norm: Callable[..., nn.Module]) -> nn.Module:
+    """Of torchvision's own layers alone, with the same names as ours."""
+    if architecture.backbone == MOBILE_BACKBONE:
+        return MobileStages(architecture)
+    return _resnet(architecture, norm)
+
+
+class ResNetStages(Stages):
+    """Norm statistics stay frozen."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.name = architecture.backbone
-        resnet = models.get_model(
-            self.name,
-            norm_layer=partial(_FrozenNorm, eps=architecture.norm_eps),
-            num_classes=1,
-        )
+        resnet = _resnet(architecture, _FrozenNorm)
         self.conv1, self.bn1, self.maxpool = resnet.conv1, resnet.bn1, resnet.maxpool
-        self.layer1, self.layer2, self.layer3 = resnet.layer1, resnet.layer2, resnet.layer3
-        self.layer4 = resnet.layer4[: architecture.last_stage_blocks]
+        self.layer1, self.layer2 = resnet.layer1, resnet.layer2
+        self.layer3, self.layer4 = resnet.layer3, resnet.layer4
         self.channels = [resnet.fc.in_features // shrink for shrink in (8, 4, 2, 1)]
-        for block in (*self.layer1, *self.layer2, *self.layer3, *self.layer4):
+        for block in (*resnet.layer1, *resnet.layer2, *resnet.layer3, *resnet.layer4):
             # Frozen norms cannot tame random weights, so each block starts near the identity.
             getattr(block, "bn3", block.bn2).weight.fill_(0.25)
         if architecture.deformable:
-            for block in (*self.layer3, *self.layer4):
+            for block in (*resnet.layer3, *resnet.layer4):
                 block.conv2 = _deformable_copy(block.conv2)
 
     def load_imagenet(self) -> None:
@@ -98,14 +134,45 @@ class ResNetStages(nn.Module):
         own = self.state_dict()
         self.load_state_dict({k: v if "offset_" in k else pretrained[k] for k, v in own.items()})
 
-    def forward(self, images: Tensor) -> list[Tensor]:
+    def stem(self, images: Tensor) -> Tensor:
         # Pooling first gives the same values, with a quarter of the ReLU's work.
-        features = self.maxpool(self.bn1(self.conv1(images))).relu()
-        maps = []
-        for stage in (self.layer1, self.layer2, self.layer3, self.layer4):
-            features = stage(features)
-            maps.append(features)
-        return maps
+        return self.maxpool(self.bn1(self.conv1(images))).relu()
+
+
+class MobileStages(Stages):
+    """MobileNetV3-Large, for training on a CPU. Its norms go on learning."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        if architecture.deformable:
+            raise InputError(f"{MOBILE_BACKBONE} has no deformable form; the ResNets do")
+        norm = partial(nn.BatchNorm2d, eps=architecture.norm_eps, momentum=0.03)
+        blocks = models.mobilenet_v3_large(norm_layer=norm, num_classes=1).features
+        self.conv1, self.layer1, self.layer2 = blocks[0], blocks[1:4], blocks[4:7]
+        self.layer3, self.layer4 = blocks[7:13], blocks[13:16][: architecture.last_stage_blocks]
+        self.channels = [blocks[last].out_channels for last in (3, 6, 12, 15)]
+
+    def load_imagenet(self) -> None:
+        pretrained = load_file(hub_file(_IMAGENET_WEIGHTS[MOBILE_BACKBONE]))
+        squeeze = ["se.conv_reduce", "se.conv_expand"]
+        parts = ["conv_pw", "bn1", "conv_dw", "bn2", *squeeze, "conv_pwl", "bn3"]
+        names = ["conv_stem", "bn1"]
+        names += [f"blocks.0.0.{part}" for part in ("conv_dw", "bn1", "conv_pw", "bn2")]
+        for group, size in list(enumerate(_TIMM_MOBILE_GROUPS))[1:]:
+            names += [f"blocks.{group}.{block}.{part}" for block in range(size) for part in parts]
+        # Both libraries run the same layers in the same order, under different names.
+        theirs = (name for name in names if f"{name}.weight" in pretrained)
+        ours = (item for item in self.modules() if isinstance(item, nn.Conv2d | nn.BatchNorm2d))
+        for layer, name in zip(ours, theirs, strict=False):
+            layer.load_state_dict({key: pretrained[f"{name}.{key}"] for key in layer.state_dict()})
+
+
+def _resnet(architecture: Architecture, norm: Callable[..., nn.Module]) -> models.ResNet:
+    resnet = models.get_model(
+        architecture.backbone, norm_layer=partial(norm, eps=architecture.norm_eps), num_classes=1
+    )
+    resnet.layer4 = resnet.layer4[: architecture.last_stage_blocks]
+    return resnet
 
 
 def _deformable_copy(conv: nn.Conv2d) -> DeformableConv2d:

@@ -13,7 +13,7 @@ from torchvision.ops import box_convert, clip_boxes_to_image
 from augpod_ros.classes import COCO_SLOTS
 from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import Architecture
-from augpod_ros.models.backbones import ResNetStages
+from augpod_ros.models.backbones import build_backbone
 from augpod_ros.models.network import Budget, Network, Samples, SharedDropout, keep_float32
 
 WIDTH, HEADS, HIDDEN, LAYERS, QUERIES = 256, 8, 2048, 6, 100
@@ -75,7 +75,7 @@ class Detr(Network):
         """`slot_names` names each output but the last, "no object". Unused ones are empty."""
         names = tuple(name for name in slot_names if name)
         super().__init__(Architecture(family="detr", class_names=names))
-        self.backbone = ResNetStages(self.architecture)
+        self.backbone = build_backbone(self.architecture)
         self.input_projection = nn.Conv2d(self.backbone.channels[-1], WIDTH, 1)
         self.encoder = nn.ModuleList(EncoderLayer() for _ in range(LAYERS))
         self.decoder = nn.ModuleList(DecoderLayer() for _ in range(LAYERS))

@@ -6,7 +6,7 @@ from torch import nn
 from augpod_ros.classes import find_classes
 from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import DENSE_FAMILIES, RCNN_FAMILIES, Architecture
-from augpod_ros.models.backbones import ResNetStages
+from augpod_ros.models.backbones import Stages
 from augpod_ros.models.catalog import weights_path
 from augpod_ros.models.checkpoints import adopt_weights, build_network, load_network
 from augpod_ros.models.network import Network
@@ -62,8 +62,8 @@ def _check_fcos_knows(class_names: tuple[str, ...], source: Architecture) -> Non
         ) from error
 
 
-def backbone_of(network: Network) -> ResNetStages:
-    return next(module for module in network.modules() if isinstance(module, ResNetStages))
+def backbone_of(network: Network) -> Stages:
+    return next(module for module in network.modules() if isinstance(module, Stages))
 
 
 def freeze(network: Network, last_part: str) -> None:

@@ -1,28 +1,25 @@
-# The embedded UADET, for rooms from `augpod render`. About an hour on one CPU core.
+# The embedded UADET, for rooms from `augpod render`. Small enough to train on one CPU core.
 model: uadet
 start: imagenet
-backbone: resnet18
-last_stage_blocks: 1
-pyramid_channels: 80
-tower_convs: 3
+backbone: mobilenet_v3_large
 input_size: 240
+pyramid_channels: 64
+tower_convs: 2
 dropout: 0.1
 freeze: stage1
 
-brightness: 0.25
-noise: 4
-min_scale: 0.8
-max_scale: 1.066
+brightness: 0.2
 
-steps: 16000
-batch_size: 4
+steps: 6000
+batch_size: 6
 optimizer: adamw
-learning_rate: 0.001
-backbone_rate: 0.5
+learning_rate: 0.002
+backbone_rate: 0.45
 weight_decay: 0.05
-warmup_steps: 200
+warmup_steps: 100
 max_gradient_norm: 10
 
-validate_every: 2000
-validation_images: 200
+workers: 1
+validate_every: 1000
+validation_images: 300
 half: true

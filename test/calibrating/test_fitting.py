@@ -55,7 +55,9 @@ def test_frames_without_objects_are_refused():
         fit_calibration(empty, Binding())
 
 
-@pytest.mark.parametrize(("left", "overshoot", "sigma"), [(60, 0, 2), (60, -4, 6), (60, 3, 3), (0, -2, 3)])
+@pytest.mark.parametrize(
+    ("left", "overshoot", "sigma"), [(60, 0, 2), (60, -4, 6), (60, 3, 3), (0, -2, 3)]
+)
 def test_the_smooth_quality_follows_the_real_one(left, overshoot, sigma):
     rows, columns = np.mgrid[:240, :320] + 0.5
     item = object_from_mask("cup", ((columns - left - 60) / 60) ** 2 + ((rows - 120) / 40) ** 2 < 1)

@@ -49,7 +49,9 @@ def test_a_pickle_is_never_run(tmp_path):
     assert not (tmp_path / "sprung").exists()
 
 
-@pytest.mark.parametrize("content", [b"", b"<html>404</html>", EMBEDDED.read_bytes()[:100_000]], ids=len)
+@pytest.mark.parametrize(
+    "content", [b"", b"<html>404</html>", EMBEDDED.read_bytes()[:100_000]], ids=len
+)
 def test_a_broken_download_is_named(tmp_path, content):
     (tmp_path / "w.pth").write_bytes(content)
     with pytest.raises(InputError, match=r"w\.pth: not a whole"):

@@ -43,7 +43,9 @@ def weights(tmp_path_factory):
 def stock_pass(model):
     output = model(normalise(torch.from_numpy(IMAGE.copy()).permute(2, 0, 1)[None].float()))
     probs = output.logits[0].softmax(-1)[:, USED].numpy()
-    boxes = box_convert(output.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1).numpy() * ([128, 96] * 2)
+    boxes = box_convert(output.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1).numpy() * (
+        [128, 96] * 2
+    )
     return plain_detections(map(Box, boxes, probs.argmax(1), probs.max(1), probs), 0.05, None)
 
 
@@ -69,7 +71,9 @@ def test_the_fast_path_equals_k_whole_passes(weights):
 def test_screening_leaves_the_best_queries_as_they_were(weights):
     detector = Detector(weights=weights, samples=3, candidates=10, **EXACT)
     screened = detector.engine.run([IMAGE])[0].samples
-    full = Detector(weights=weights, samples=3, candidates=0, **EXACT).engine.run([IMAGE])[0].samples
+    full = (
+        Detector(weights=weights, samples=3, candidates=0, **EXACT).engine.run([IMAGE])[0].samples
+    )
     gaps = np.abs(screened.boxes[:, :, None] - full.boxes[:, None]).max(axis=(0, 3))
     assert gaps.shape == (10, 100) and gaps.min(axis=1).max() < 1e-3
 

@@ -76,7 +76,9 @@ def test_the_graph_gives_the_cpus_answer(model, caplog):
     assert "eagerly" not in caplog.text
 
 
-@pytest.mark.parametrize(("device", "message"), [("cuda:99", "torch finds"), ("gpu", "must be cpu")])
+@pytest.mark.parametrize(
+    ("device", "message"), [("cuda:99", "torch finds"), ("gpu", "must be cpu")]
+)
 def test_a_bad_device_is_named(device, message):
     with pytest.raises(InputError, match=message):
         Detector(model="uadet-tiny", device=device)

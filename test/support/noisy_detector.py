@@ -48,5 +48,7 @@ def noisy_observations(frames, seed, shift=0.0):
             spread=[*(sigmas / 5) ** 2, 1, 1],
         )
         objects = tuple(TruthObject("cup", tuple(box)) for box in true[real])
-        observations.append(Observation(str(index), Truth(*SIZE, CLASSES, objects), clusters, CLASSES))
+        observations.append(
+            Observation(str(index), Truth(*SIZE, CLASSES, objects), clusters, CLASSES)
+        )
     return observations

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torchvision.ops.feature_pyramid_network import FeaturePyramidNetwork, LastLevelP6P7
 
 from augpod_ros.models.architecture import Architecture
-from augpod_ros.models.backbones import ResNetStages
+from augpod_ros.models.backbones import build_backbone
 from augpod_ros.models.dense.grid import STRIDES, Patches, flattened, grid_of, rows_at
 from augpod_ros.models.dense.heads import FcosHead, Refinement, UadetHead, sigma_of
 from augpod_ros.models.dense.losses import dense_losses
@@ -25,7 +25,7 @@ class Pyramid(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         channels = architecture.pyramid_channels
-        self.body = ResNetStages(architecture)
+        self.body = build_backbone(architecture)
         self.fpn = FeaturePyramidNetwork(
             self.body.channels[1:], channels, LastLevelP6P7(channels, channels)
         )

@@ -2,10 +2,8 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from functools import partial
 
 from torch import Tensor
-from torchvision.models import get_model
 from torchvision.models.detection import FCOS
 from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.fcos import FCOSHead
@@ -15,6 +13,7 @@ from torchvision.ops.feature_pyramid_network import LastLevelP6P7
 from augpod_ros.classes import COCO_CLASSES, COCO_SLOTS
 from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import Architecture
+from augpod_ros.models.backbones import stock_backbone
 from augpod_ros.models.dense.network import DenseNetwork
 from augpod_ros.models.inputs import longest_side
 
@@ -43,12 +42,8 @@ def to_torchvision(network: DenseNetwork) -> FCOS:
     if architecture.deformable:
         raise InputError("torchvision's FCOS has no deformable convolutions")
     channels, classes = architecture.pyramid_channels, len(architecture.class_names)
-    resnet = get_model(
-        architecture.backbone, norm_layer=partial(FrozenBatchNorm2d, eps=architecture.norm_eps)
-    )
-    resnet.layer4 = resnet.layer4[: architecture.last_stage_blocks]
     backbone = BackboneWithFPN(
-        resnet,
+        stock_backbone(architecture, FrozenBatchNorm2d),
         {"layer2": "0", "layer3": "1", "layer4": "2"},
         network.backbone.body.channels[1:],
         channels,

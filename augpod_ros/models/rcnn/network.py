@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torchvision.ops import FeaturePyramidNetwork, FrozenBatchNorm2d, clip_boxes_to_image
 
 from augpod_ros.models.architecture import Architecture
-from augpod_ros.models.backbones import ResNetStages
+from augpod_ros.models.backbones import build_backbone
 from augpod_ros.models.network import Budget, ClassRows, ModuleT, Network, Samples, Target
 from augpod_ros.models.rcnn import losses
 from augpod_ros.models.rcnn.box_head import BOX_SIDE, CASCADE_STAGES, BoxHead
@@ -62,7 +62,7 @@ class RegionNetwork(Network):
         super().__init__(architecture)
         family = architecture.family
         stages = CASCADE_STAGES if family in ("cascade", "htc") else CASCADE_STAGES[:1]
-        self.backbone = ResNetStages(architecture)
+        self.backbone = build_backbone(architecture)
         self.pyramid = FeaturePyramidNetwork(
             list(self.backbone.channels),
             architecture.pyramid_channels,

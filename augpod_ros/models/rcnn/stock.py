@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torchvision import models
 from torchvision.models.detection import faster_rcnn, mask_rcnn
 from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.rpn import RPNHead
@@ -16,6 +15,7 @@ from torchvision.ops import FrozenBatchNorm2d, MultiScaleRoIAlign
 from augpod_ros.classes import COCO_CLASSES, COCO_SLOTS
 from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import Architecture
+from augpod_ros.models.backbones import stock_backbone
 from augpod_ros.models.inputs import longest_side
 from augpod_ros.models.rcnn.box_head import BOX_SIDE, VERSION_2_CONVS
 from augpod_ros.models.rcnn.mask_head import MASK_SIDE
@@ -180,11 +180,7 @@ def _stock_model(network: RegionNetwork, slots: int) -> nn.Module:
         )
     else:
         norm, box_head = None, faster_rcnn.TwoMLPHead(channels * BOX_SIDE * BOX_SIDE, width)
-    resnet = models.get_model(
-        architecture.backbone,
-        norm_layer=partial(norm or FrozenBatchNorm2d, eps=architecture.norm_eps),
-    )
-    resnet.layer4 = resnet.layer4[: architecture.last_stage_blocks]
+    body = stock_backbone(architecture, norm or FrozenBatchNorm2d)
     levels = {f"layer{index + 1}": str(index) for index in range(4)}
     anchors = anchor_generator(architecture)
     pooler = partial(
@@ -203,7 +199,7 @@ def _stock_model(network: RegionNetwork, slots: int) -> nn.Module:
             mask_predictor=mask_rcnn.MaskRCNNPredictor(channels, channels, slots),
         )
     return model(
-        BackboneWithFPN(resnet, levels, network.backbone.channels, channels, norm_layer=norm),
+        BackboneWithFPN(body, levels, network.backbone.channels, channels, norm_layer=norm),
         min_size=architecture.input_size,
         max_size=longest_side(architecture.input_size),
         rpn_anchor_generator=anchors,
