@@ -120,10 +120,16 @@ def _rows(name: str, values: ArrayLike, count: int | None, *row_shape: int) -> N
     return array
 
 
-def box_iou(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The (N, M) intersection over union of (N, 4) and (M, 4) boxes."""
+def box_iou(
+    first: NDArray[np.float64], second: NDArray[np.float64], crowds: NDArray[np.bool_] | None = None
+) -> NDArray[np.float64]:
+    """The (N, M) intersection over union of (N, 4) and (M, 4) boxes.
+
+    Where (M,) `crowds` is set, it is over the first box's area alone, as in COCO.
+    """
     near = np.maximum(first[:, None, :2], second[:, :2])
     far = np.minimum(first[:, None, 2:], second[:, 2:])
     shared = np.maximum(far - near, 0).prod(axis=2)
     first_area, second_area = ((b[:, 2:] - b[:, :2]).prod(axis=1) for b in (first, second))
-    return shared / np.maximum(first_area[:, None] + second_area - shared, 1e-12)
+    beyond = second_area - shared if crowds is None else (second_area - shared) * ~crowds
+    return shared / np.maximum(first_area[:, None] + beyond, 1e-12)

@@ -1,4 +1,4 @@
-"""Prints, for each detection, a box that holds the whole object at least 95 times in 100."""
+"""Prints, for each detection, a box that is wide enough to hold the whole object."""
 
 from contextlib import suppress
 from statistics import NormalDist
@@ -7,7 +7,7 @@ import rclpy
 from augpod_ros.msg import ProbabilisticDetectionArray
 from rclpy.executors import ExternalShutdownException
 
-RISK = 0.05
+RISK = 0.05  # if errors were normal; real ones have heavier tails
 SIGMAS = NormalDist().inv_cdf(1 - RISK / 4)  # the four edges share the risk
 
 

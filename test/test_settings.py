@@ -54,7 +54,8 @@ def test_the_papers_recipes():
     [
         "samples: 7",
         "\ufeff/**:\r\n  ros__parameters:\r\n\r\n    samples: 7\r\n    use_sim_time: true\r\n",
-        "robot:\n  detector:\n    ros__parameters: {samples: 7}\n/**:\n  ros__parameters: {samples: 2}",
+        "robot:\n  detector:\n    ros__parameters: {samples: 7}\n"
+        "/**:\n  ros__parameters: {samples: 2}",
         "camera:\n  ros__parameters: {fps: 30}\ndetector:\n  ros__parameters: {samples: 7}",
     ],
 )

@@ -47,7 +47,7 @@ class _Matches(NamedTuple):
 
 
 def fit_corners(observations: Sequence[Observation], calibration: Calibration) -> Calibration:
-    """The corners with the best PDQ among those whose ellipses hold 90%, for easy and hard objects."""
+    """The corners with the best PDQ whose ellipses hold 90%, for easy and hard objects alike."""
     observations = [item.selected(calibration) for item in observations]
     spreads = [item.clusters.dropout_variances / item.clusters.sides**2 for item in observations]
     typical_spread = float(np.median(np.concatenate(spreads)))

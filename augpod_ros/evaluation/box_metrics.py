@@ -8,16 +8,18 @@ import contextlib
 import io
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from pycocotools import mask as coco_masks
-from pycocotools.cocoeval import COCOeval, Params
 
-from augpod_ros.detections import Detections
+from augpod_ros.detections import Detections, box_iou
 from augpod_ros.evaluation.labels import ABSENT, probabilities_for, stated_classes, truth_classes
 from augpod_ros.evaluation.matching import UNMATCHED, match_by_overlap
 from augpod_ros.truth import Truth
+
+if TYPE_CHECKING:
+    from pycocotools.cocoeval import COCOeval
 
 Floats = NDArray[np.float64]
 
@@ -25,7 +27,7 @@ Floats = NDArray[np.float64]
 TRUE_BOXES, OFFICIAL_BOXES = 0, 1
 _SHRINKS = np.array([[0.0, 0, 0, 0], [0, 0, 1, 1]])
 
-_THRESHOLDS = Params("bbox").iouThrs
+_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _BITS = 1 << np.arange(len(_THRESHOLDS))
 _MOST_PER_CLASS = 100  # detections in a frame
 _SCORE_CUTS = np.arange(101) / 100
@@ -98,8 +100,8 @@ def _fill_matches(
     records: NDArray[np.void], truth: Truth, boxes: Floats, same_class: NDArray[np.bool_]
 ) -> None:
     crowds = np.array([item.is_crowd for item in truth.objects], bool)
-    readings = np.maximum(_sized(boxes) - _SHRINKS[:, None], (-np.inf, -np.inf, 0, 0))
-    overlaps = coco_masks.iou(readings.reshape(-1, 4), _sized(truth.boxes), crowds)
+    readings = np.maximum(boxes - _SHRINKS[:, None], np.tile(boxes[:, :2], 2))
+    overlaps = box_iou(readings.reshape(-1, 4), truth.boxes, crowds)
     overlaps = overlaps.reshape(len(readings), *same_class.shape) * same_class
     partners = np.stack(
         [match_by_overlap(each, records["score"], crowds, _THRESHOLDS) for each in overlaps], axis=1
@@ -108,11 +110,6 @@ def _fill_matches(
     records["hit"], records["on_crowd"] = hit @ _BITS, (hit & crowds[partners]) @ _BITS
     rows = np.arange(len(boxes))[:, None]
     records["iou"] = overlaps[(TRUE_BOXES, OFFICIAL_BOXES), rows, partners[..., 0]]
-
-
-def _sized(boxes: Floats) -> Floats:
-    """As x, y, width, height."""
-    return np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1)
 
 
 class BoxTotals:
@@ -140,8 +137,10 @@ class BoxTotals:
         return BoxMetrics(*map(_mean_where_defined, columns), class_ap=class_ap)  # type: ignore[misc]
 
 
-def _single_list_evaluator() -> COCOeval:
+def _single_list_evaluator() -> "COCOeval":
     """One that takes all of a class's detections as if they were of one image."""
+    from pycocotools.cocoeval import COCOeval  # training must start without it
+
     evaluator = COCOeval(iouType="bbox")
     params = evaluator._paramsEval = evaluator.params
     params.imgIds, params.catIds, params.maxDets = [0], [0], [None]
@@ -150,7 +149,7 @@ def _single_list_evaluator() -> COCOeval:
 
 
 def _average_precisions(
-    evaluator: COCOeval, records: NDArray[np.void], reading: int, objects: int
+    evaluator: "COCOeval", records: NDArray[np.void], reading: int, objects: int
 ) -> Floats:
     """(thresholds,). A long list goes a few thresholds at a time, to bound COCOeval's memory."""
     step = max(len(_BITS) // (1 + len(records) // _RECORDS_AT_ONCE), 1)

@@ -11,6 +11,7 @@ import numpy as np
 from augpod_ros.evaluation.box_metrics import OFFICIAL_BOXES, TRUE_BOXES, BoxMetrics, BoxTotals
 from augpod_ros.evaluation.honesty import CornerTotals, LabelTotals
 from augpod_ros.evaluation.labels import ABSENT, stated_classes, stated_probabilities, truth_classes
+from augpod_ros.evaluation.matching import objects_present
 from augpod_ros.evaluation.measures import THRESHOLDS, FrameMeasures
 from augpod_ros.evaluation.options import PdqOptions
 from augpod_ros.evaluation.pdq import PdqTotals
@@ -48,7 +49,8 @@ class Scores:
         self.by_brightness: defaultdict[str, Group] = defaultdict(Group)
         self.by_threshold: defaultdict[float, PdqTotals] = defaultdict(PdqTotals)
         self.corners_by_size = {size: CornerTotals() for size in _SIZE_NAMES}
-        self.labels = LabelTotals()
+        self.labels = LabelTotals()  # right: an object of the class is under the box
+        self.labels_at_iou50 = LabelTotals()
         self._boxes = BoxTotals()
         self._worst: list[tuple[float, int, FrameMeasures]] = []
 
@@ -119,11 +121,13 @@ class Scores:
         self.foreign_detections += len(foreign_names)
         self.foreign_classes.update(foreign_names)
 
-        # The truth cannot say whether a detection on a crowd, or of a foreign class, is right.
+        # The truth cannot judge a foreign class, nor a box's overlap within a crowd.
         right = np.zeros(len(detections), bool)
         right[measures.matched[0]] = True
         judged = right | ~(foreign | measures.box_matches.on_crowd)
-        self.labels.add(stated_probabilities(detections)[judged], right[judged])
+        stated = stated_probabilities(detections)
+        self.labels_at_iou50.add(stated[judged], right[judged])
+        self.labels.add(stated[~foreign], objects_present(truth, detections)[~foreign])
 
     def _add_corners(self, measures: FrameMeasures) -> None:
         pairs, (partners, objects) = measures.pairs, measures.matched

@@ -28,6 +28,7 @@ def summarise(scores: Scores) -> dict[str, Any]:
         "pdq_evaluation_boxes": _boxes(scores.official_box_metrics),
         **_corners(scores.corners),
         "label_calibration_error": scores.labels.calibration_error,
+        "label_calibration_error_iou50": scores.labels_at_iou50.calibration_error,
         "frames": scores.frames,
         "unanswered_frames": scores.unanswered_frames,
         "unlabelled_frames": scores.unlabelled_frames,

@@ -16,6 +16,7 @@ from augpod_ros.training.validation import Validation
 logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_LINES = 30
+_TITLES = {"pdq": "PDQ", "map": "mAP", "ap50": "AP50"}
 
 
 class Monitor:
@@ -42,13 +43,12 @@ class Monitor:
             self._last_line += elapsed
 
     def validated(self, step: int, scores: Validation, is_best: bool) -> None:
-        for name, value in scores._asdict().items():
+        known = {name: value for name, value in scores._asdict().items() if value is not None}
+        for name, value in known.items():
             self._curves.add_scalar(f"validation/{name}", value, step)
         self._curves.flush()
-        line = (
-            f"step {step}: PDQ {100 * scores.pdq:.1f}, mAP {scores.map:.3f}, "
-            f"AP50 {scores.ap50:.3f}{' (best)' if is_best else ''}"
-        )
+        figures = ", ".join(f"{_TITLES[name]} {100 * value:.1f}" for name, value in known.items())
+        line = f"step {step}: {figures}{' (best)' if is_best else ''}"
         if self._bar.disable:
             logger.info("%s", line)
         else:

@@ -131,7 +131,7 @@ class _Run:
         if validates and self.dataset.validation:
             settings = recipe.detector_settings(str(self.processes.device))
             scores = validation_scores(network, self.dataset.validation, settings)
-            merit = (getattr(scores, recipe.best_by), scores.map)
+            merit = (getattr(scores, recipe.best_by) or 0.0, scores.map or 0.0, scores.pdq)
             is_best = merit >= tuple(progress.best)
             if is_best:
                 save_network(network, self.folder.best, recipe.half)

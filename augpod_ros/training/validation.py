@@ -1,6 +1,7 @@
 """Scoring a network in training through the same Detector that will run it."""
 
 from dataclasses import asdict
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from augpod_ros.detector import Detector
@@ -13,8 +14,8 @@ from augpod_ros.settings import Settings
 
 class Validation(NamedTuple):
     pdq: float  # at the model's default score threshold
-    map: float  # over all detections, as is usual
-    ap50: float
+    map: float | None = None  # over all detections, as is usual; it needs pycocotools
+    ap50: float | None = None
 
 
 def validation_scores(network: Network, frames: list[Frame], settings: Settings) -> Validation:
@@ -22,6 +23,8 @@ def validation_scores(network: Network, frames: list[Frame], settings: Settings)
     threshold = detector.score_threshold
     detector.update(score_threshold=0)
     pairs = list(zip(frames, (found for _, found in detect_frames(detector, frames)), strict=True))
-    ranked = evaluate(pairs).box_metrics
     reported = evaluate((frame, found[found.scores >= threshold]) for frame, found in pairs)
-    return Validation(reported.pdq, ranked.map or 0.0, ranked.ap50 or 0.0)
+    if not find_spec("pycocotools"):
+        return Validation(reported.pdq)
+    ranked = evaluate(pairs).box_metrics
+    return Validation(reported.pdq, ranked.map, ranked.ap50)

@@ -101,10 +101,12 @@ def test_a_plain_box_covers_only_an_exact_corner_and_has_no_likelihood():
     assert (scores["coverage_90"], scores["corner_nll"]) == (0.5, None)
 
 
-def test_label_calibration_leaves_out_detections_on_crowds():
+def test_a_duplicate_and_a_crowd_member_are_present_but_are_no_match():
     frame = Frame("", truth=truth_of(rectangle(LEFT), replace(rectangle(RIGHT), is_crowd=True)))
     found = detected(LEFT, LEFT, (110, 40, 120, 50), probs=[[0.85, 0], [0.81, 0], [0.99, 0]])
-    assert summary((frame, found))["label_calibration_error"] == pytest.approx(0.83 - 0.5)
+    scores = summary((frame, found))
+    assert scores["label_calibration_error_iou50"] == pytest.approx(0.83 - 0.5)
+    assert scores["label_calibration_error"] == pytest.approx((0.15 + 0.19 + 0.01) / 3)
 
 
 def test_dark_and_bright_frames_are_scored_apart_on_request_alone():

@@ -61,7 +61,7 @@ def test_the_fast_path_equals_k_whole_passes(weights):
     last.encoder_attn.register_forward_hook(lambda _, __, out: (out[0] * masks["first"], *out[1:]))
     last.mlp.register_forward_hook(lambda _, __, out: out * masks["second"])
     passes = []
-    for masks["first"], masks["second"] in zip(  # noqa: B020
+    for masks["first"], masks["second"] in zip(
         network.attention_dropout.masks, network.feed_forward_dropout.masks, strict=True
     ):
         passes.append(stock_pass(model))

@@ -8,7 +8,7 @@ from support.ros_platform import WITHOUT_ROS
 from augpod_ros.ros.environment import private_network
 from augpod_ros.ros.process import NodeProcess
 
-ROS_FREE = {"test_environment.py", "test_launch_plan.py", "test_interfaces_page.py"}
+ROS_FREE = {"test_environment.py", "test_launch_plan.py"}
 SETTINGS = {"model": "maskrcnn-tiny", "samples": 4, "proposals": 20, "score_threshold": 0.05}
 
 

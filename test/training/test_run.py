@@ -127,6 +127,17 @@ def test_an_existing_run_is_kept(augpod, recipe_file, shapes, finished, flags, m
     assert contents() == before
 
 
+def test_training_needs_no_ros_bags_or_pycocotools(recipe_file, shapes, tmp_path):
+    code = (
+        "import sys; sys.modules.update(dict.fromkeys(['rclpy', 'rosbags', 'pycocotools']));"
+        "from augpod_ros.cli.main import main; sys.exit(main())"
+    )
+    words = ["train", recipe_file, "--validation", shapes, "--out", tmp_path]
+    ended = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+    assert "PDQ" in ended.stderr and "mAP" not in ended.stderr
+
+
 def test_two_runs_cannot_share_a_folder(recipe, tmp_path):
     with RunFolder(tmp_path).locked(), pytest.raises(InputError, match="another run"):
         train(recipe, tmp_path)
