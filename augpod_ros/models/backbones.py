@@ -7,10 +7,11 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torchvision import models
-from torchvision.ops import FrozenBatchNorm2d, deform_conv2d
+from torchvision.ops import Conv2dNormActivation, FrozenBatchNorm2d, deform_conv2d
 
 from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import MOBILE_BACKBONE, Architecture
+from augpod_ros.models.depthwise import DepthwiseConv2d
 from augpod_ros.models.downloads import hub_file
 
 _IMAGENET_WEIGHTS = {
@@ -148,6 +149,9 @@ class MobileStages(Stages):
             raise InputError(f"{MOBILE_BACKBONE} has no deformable form; the ResNets do")
         norm = partial(nn.BatchNorm2d, eps=architecture.norm_eps, momentum=0.03)
         blocks = models.mobilenet_v3_large(norm_layer=norm, num_classes=1).features
+        for unit in list(blocks.modules()):
+            if isinstance(unit, Conv2dNormActivation) and unit[0].groups > 1:
+                unit[0] = DepthwiseConv2d(unit[0])
         self.conv1, self.layer1, self.layer2 = blocks[0], blocks[1:4], blocks[4:7]
         self.layer3, self.layer4 = blocks[7:13], blocks[13:16][: architecture.last_stage_blocks]
         self.channels = [blocks[last].out_channels for last in (3, 6, 12, 15)]

@@ -14,7 +14,7 @@ freeze: stage1
 
 brightness: 0.2
 
-steps: 6000
+steps: 10000
 batch_size: 6
 optimizer: adamw
 learning_rate: 0.0015
@@ -24,6 +24,6 @@ warmup_steps: 100
 max_gradient_norm: 5
 
 workers: 1
-validate_every: 1000
+validate_every: 2000
 validation_images: 300
 half: true
