@@ -25,9 +25,11 @@ def fitted():
 def test_a_version_1_file_keeps_its_meaning(fitted):
     clusters = clusters_of([[0, 100, 200, 300]], [0.95], spread=0.5)
     boxes, covariances = fitted.corners(clusters)
-    np.testing.assert_allclose(boxes, [EXPECTED_BOX], atol=0.01)
-    np.testing.assert_allclose(covariances.diagonal(0, 2, 3).ravel(), EXPECTED_VAR, rtol=1e-3)
-    np.testing.assert_allclose(fitted.label_probs(clusters), [[EXPECTED_P, 0]], atol=1e-4)
+    np.testing.assert_allclose(boxes, [[2.95, 104.76, 194.14, 292.55]], atol=0.01)
+    np.testing.assert_allclose(
+        covariances.diagonal(0, 2, 3).ravel(), [4.298, 370.2, 331.2, 542.7], rtol=1e-3
+    )
+    np.testing.assert_allclose(fitted.label_probs(clusters), [[0.8482, 0]], atol=1e-4)
 
 
 def test_the_generic_calibration_moves_nothing():
