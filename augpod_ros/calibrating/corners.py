@@ -119,14 +119,18 @@ def _optimised(matches: _Matches) -> list[Tensor]:
     sizes = (matches.terms.shape[-1], matches.features.shape[-1], matches.features.shape[-1])
     parameters = [torch.zeros(size, requires_grad=True) for size in sizes]
     groups = _groups(matches)
-    optimiser = torch.optim.Adam(parameters, lr=0.1)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _STEPS)
-    with torch.enable_grad():
-        for _ in range(_STEPS):
-            optimiser.zero_grad()
-            _loss(matches, groups, *parameters).backward()
-            optimiser.step()
-            schedule.step()
+    # The coverage terms are stiff, so a first-order method stops far short of the optimum.
+    optimiser = torch.optim.LBFGS(
+        parameters, max_iter=_STEPS, tolerance_change=1e-7, line_search_fn="strong_wolfe"
+    )
+
+    def loss_with_gradient() -> Tensor:
+        optimiser.zero_grad()
+        loss = _loss(matches, groups, *parameters)
+        loss.backward()
+        return loss
+
+    optimiser.step(loss_with_gradient)
     return [parameter.detach() for parameter in parameters]
 
 

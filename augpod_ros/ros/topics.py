@@ -10,6 +10,8 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import (
     DurabilityPolicy,
+    HistoryPolicy,
+    LivelinessPolicy,
     QoSCompatibility,
     QoSPolicyKind,
     QoSProfile,
@@ -20,9 +22,16 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from augpod_ros.ros.parameters import start_up_overrides
+from augpod_ros.settings import Rule
 
 _QUIET_SECONDS = 3.0
 _DEPTH = 5  # callbacks only store the message, so this queue holds no backlog
+_NAMED_POLICIES = {
+    "reliability": ReliabilityPolicy,
+    "durability": DurabilityPolicy,
+    "history": HistoryPolicy,
+    "liveliness": LivelinessPolicy,
+}
 
 
 def create_publisher(node: Node, message_type: type, topic: str, qos: QoSProfile) -> Publisher:
@@ -35,6 +44,10 @@ def create_publisher(node: Node, message_type: type, topic: str, qos: QoSProfile
 def _overriding_options(node: Node, topic: str, role: str) -> QoSOverridingOptions:
     """Declare only the policies that the user set: a declared one could never follow again."""
     prefix, given = f"qos_overrides.{topic}.{role}.", start_up_overrides(node)
+    for policy, kinds in _NAMED_POLICIES.items():
+        if override := given.get(prefix + policy):
+            rule = Rule(str, "", choices=tuple(kinds.short_keys()))
+            rule.parse(prefix + policy, override.value)
     return QoSOverridingOptions([k for k in QoSPolicyKind if prefix + k.name.lower() in given])
 
 

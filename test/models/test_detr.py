@@ -32,7 +32,7 @@ def weights(tmp_path_factory):
     # Sharp attention makes the queries differ, so that no near-tie decides a cluster.
     for layer in model.model.decoder.layers:
         layer.encoder_attn.q_proj.weight *= 5
-        layer.self_attn.out_proj.weight *= 0.1
+        layer.self_attn.o_proj.weight *= 0.1
     model.class_labels_classifier.weight *= 4
     folder = tmp_path_factory.mktemp("detr")
     model.save_pretrained(folder)

@@ -154,4 +154,5 @@ def test_a_fast_camera_leaves_no_backlog_and_starves_no_other(peer, front):
     )
     assert received == dropped + len(front.results) > 2 * len(front.results)
     assert float(after["input_rate_hz"]) > float(after["output_rate_hz"]) > 0
-    assert float(after["latency_ms"]) > 100
+    # The mean also covers the quick frames of the last few seconds.
+    assert float(after["latency_ms"]) >= 200 * len(front.results) / published
