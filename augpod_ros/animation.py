@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import numpy as np
 from PIL import Image
 
 from augpod_ros.drawing import draw_detections
@@ -28,7 +29,7 @@ class Animation:
                 image = frame.read_image()
                 # Enlarged before drawing, so that lines and labels stay sharp.
                 zoom = _WIDTH / image.shape[1]
-                enlarged = cv2.resize(image, None, fx=zoom, fy=zoom)
+                enlarged = np.asarray(cv2.resize(image, None, fx=zoom, fy=zoom), np.uint8)
                 shown = replace(
                     found,
                     boxes=zoom * found.boxes,

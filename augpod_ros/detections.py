@@ -88,7 +88,9 @@ class Detections:
     def __getitem__(self, rows: slice | list[int] | NDArray[Any]) -> "Detections":
         """The detections picked by a slice, indices or a boolean array."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        picked = {k: v[rows] for k, v in values.items() if isinstance(v, np.ndarray)}
+        picked: dict[str, Any] = {
+            k: v[rows] for k, v in values.items() if isinstance(v, np.ndarray)
+        }
         return Detections(**values | picked)
 
     def _check_values(self) -> None:

@@ -62,7 +62,9 @@ def run(arguments: argparse.Namespace) -> None:
     arguments.input = arguments.input or DEMO_DRIVE
     frames = islice(decoded(open_input(arguments)), min(options.runs, _MOST_IMAGES))
     size = options.width, options.height
-    images = [np.asarray(cv2.resize(f.read_image(), size)) for f in frames if f.read_image]
+    images = [
+        np.asarray(cv2.resize(f.read_image(), size), np.uint8) for f in frames if f.read_image
+    ]
     if not images:
         raise InputError(f"{arguments.input}: there is no picture to time")
     result = benchmark(Detector(settings), images, options.runs, options.baseline, options.k_passes)

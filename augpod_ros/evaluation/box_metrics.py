@@ -134,7 +134,7 @@ class BoxTotals:
             errors[row] = _optimal_lrp(records, reading, objects)
         columns = precisions.mean(axis=1), precisions[:, 0], precisions[:, 5], *errors.T
         class_ap = dict(zip(self._objects, columns[0].tolist(), strict=True))
-        return BoxMetrics(*map(_mean_where_defined, columns), class_ap=class_ap)  # type: ignore[misc]
+        return BoxMetrics(*map(_mean_where_defined, columns), class_ap=class_ap)  # type: ignore[misc, arg-type]
 
 
 def _single_list_evaluator() -> "COCOeval":

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -17,7 +18,9 @@ def coverage_plot(series: Mapping[str, CornerTotals]) -> Figure:
     figure, axes = _calibration_axes("Probability of the ellipse", "True corners inside")
     for name, corners in series.items():
         if corners.corners:
-            axes.plot(LEVELS, [corners.coverage(n) for n in LEVELS], marker=".", label=name)
+            axes.plot(
+                LEVELS, np.array([corners.coverage(n) for n in LEVELS]), marker=".", label=name
+            )
     _finish(axes)
     return figure
 

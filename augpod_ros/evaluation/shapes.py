@@ -90,7 +90,7 @@ def _spans_from_runs(
     left, top, right, bottom = width, height, 0, 0
     count = area = position = 0
     for n in range(len(runs)):
-        end = position + np.int64(runs[n])
+        end = position + int(runs[n])
         if end > width * height:
             return spans[:0], (0, 0, 0, 0), -1
         while n % 2 and position < end:

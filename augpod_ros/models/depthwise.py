@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.grad import conv2d_weight
 
 
 class DepthwiseConv2d(nn.Conv2d):
@@ -47,7 +48,7 @@ class _Depthwise(torch.autograd.Function):
         height, width = ((length - 1) * stride + 3 for length in gradient.shape[-2:])
         of_weight = torch.empty_like(weight)
         for top, left in product(range(0, side - 2, 2), repeat=2):
-            of_weight[..., top : top + 3, left : left + 3] = nn.grad.conv2d_weight(
+            of_weight[..., top : top + 3, left : left + 3] = conv2d_weight(
                 padded[..., top : top + height, left : left + width],
                 (channels, 1, 3, 3),
                 gradient,

@@ -14,7 +14,14 @@ from augpod_ros.classes import COCO_SLOTS
 from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import Architecture
 from augpod_ros.models.backbones import build_backbone
-from augpod_ros.models.network import Budget, Network, Samples, SharedDropout, keep_float32
+from augpod_ros.models.network import (
+    Budget,
+    Network,
+    Samples,
+    SharedDropout,
+    keep_float32,
+    module_list,
+)
 
 WIDTH, HEADS, HIDDEN, LAYERS, QUERIES = 256, 8, 2048, 6, 100
 
@@ -77,8 +84,8 @@ class Detr(Network):
         super().__init__(Architecture(family="detr", class_names=names))
         self.backbone = build_backbone(self.architecture)
         self.input_projection = nn.Conv2d(self.backbone.channels[-1], WIDTH, 1)
-        self.encoder = nn.ModuleList(EncoderLayer() for _ in range(LAYERS))
-        self.decoder = nn.ModuleList(DecoderLayer() for _ in range(LAYERS))
+        self.encoder = module_list([EncoderLayer() for _ in range(LAYERS)])
+        self.decoder = module_list([DecoderLayer() for _ in range(LAYERS)])
         self.query_position_embeddings = nn.Embedding(QUERIES, WIDTH)
         self.attention_dropout = SharedDropout(WIDTH, self.architecture.dropout)
         self.feed_forward_dropout = SharedDropout(WIDTH, self.architecture.dropout)
@@ -110,11 +117,11 @@ class Detr(Network):
         return [queries, attended]
 
     def sample(self, features: list[Tensor], size: tuple[int, int], budget: Budget) -> Samples:
-        if 0 < budget.candidates < QUERIES:
-            plain = self._label_probs(self._last_layer(*features, sampled=False))
-            best = plain.amax(dim=2).topk(budget.candidates).indices[..., None]
-            features = [tokens.take_along_dim(best, dim=1) for tokens in features]
         queries, attended = features
+        if 0 < budget.candidates < QUERIES:
+            plain = self._label_probs(self._last_layer(queries, attended, sampled=False))
+            best = plain.amax(dim=2).topk(budget.candidates).indices[..., None]
+            queries, attended = (tokens.take_along_dim(best, dim=1) for tokens in features)
         hidden = self._last_layer(queries[:, None], attended[:, None], sampled=True)
         label_probs = self._label_probs(hidden)
         scores, labels = label_probs.max(dim=-1)

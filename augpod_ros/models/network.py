@@ -1,7 +1,7 @@
 """What every network offers to the Detector and to training."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -67,6 +67,11 @@ def keep_float32(module: ModuleT) -> ModuleT:
     """Mark a layer that stays in float32 when the network is cast. Give it float32 input."""
     vars(module)["stays_float32"] = True
     return module
+
+
+def module_list(modules: list[ModuleT]) -> list[ModuleT]:
+    """A ModuleList, typed so that its items keep their class."""
+    return cast(list[ModuleT], nn.ModuleList(modules))
 
 
 class Network(nn.Module):

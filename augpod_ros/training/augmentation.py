@@ -61,8 +61,8 @@ def _target(truth: Truth, height: int, width: int, mirrored: bool, with_masks: b
             if item.mask_runs is not None:
                 # Run lengths go down the columns, so the transpose is the contiguous form.
                 columns = mask_from_runs(item.mask_runs, truth.width, truth.height).T
-                columns = cv2.resize(columns.view(np.uint8), (height, width))
-                mask[:] = cv2.transpose(columns[::-1] if mirrored else columns)
+                resized = cv2.resize(columns.view(np.uint8), (height, width))
+                mask[:] = cv2.transpose(resized[::-1] if mirrored else resized)
     return Target(
         boxes=torch.from_numpy(boxes[is_object]),
         labels=torch.tensor([truth.class_names.index(o.class_name) for o in objects]).long(),

@@ -120,7 +120,8 @@ class Recipe(Declared):
                 raise InputError(f"unknown setting '{name}'; {suggestion(name, own | of_network)}")
         changed = {k: of_network[k].parse(k, v) for k, v in values.items() if k in of_network}
         kept = asdict(self) | {k: v for k, v in values.items() if k in own}
-        return Recipe(**kept | {"architecture": {**self.architecture, **changed}})
+        kept["architecture"] = {**self.architecture, **changed}
+        return Recipe(**kept)
 
     def as_values(self) -> dict[str, Any]:
         """What `with_values` takes, in YAML's and JSON's types."""

@@ -88,7 +88,7 @@ class DenseNetwork(Network):
         classes, boxes = self.head.classification_head, self.head.regression_head
         # The attention takes sigma as given: only its own loss may shape it.
         with torch.no_grad():
-            sigma_maps = self.uadet.sigma and on_maps(box_maps, [self.uadet.sigma])
+            sigma_maps = on_maps(box_maps, [self.uadet.sigma]) if self.uadet.sigma else None
         return _predictions(
             everywhere(class_maps, classes.dropout, [classes.cls_logits]),
             everywhere(box_maps, boxes.dropout, self._box_convs()),

@@ -1,15 +1,15 @@
 """One network for the four R-CNN families."""
 
 import math
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torchvision.ops import FeaturePyramidNetwork, FrozenBatchNorm2d, clip_boxes_to_image
 
 from augpod_ros.models.architecture import Architecture
 from augpod_ros.models.backbones import build_backbone
-from augpod_ros.models.network import Budget, ClassRows, ModuleT, Network, Samples, Target
+from augpod_ros.models.network import Budget, ClassRows, Network, Samples, Target, module_list
 from augpod_ros.models.rcnn import losses
 from augpod_ros.models.rcnn.box_head import BOX_SIDE, CASCADE_STAGES, BoxHead
 from augpod_ros.models.rcnn.boxes import has_sides
@@ -70,10 +70,10 @@ class RegionNetwork(Network):
         )
         self.proposer = Proposer(architecture)
         self.semantic = SemanticBranch(architecture, _LEVELS) if family == "htc" else None
-        self.box_heads = _indexable(
+        self.box_heads = module_list(
             [BoxHead(architecture, stage, last=stage is stages[-1]) for stage in stages]
         )
-        self.mask_heads = _indexable(
+        self.mask_heads = module_list(
             [
                 MaskHead(architecture, has_inflow=family == "htc" and index > 0)
                 for index in range(0 if family == "fasterrcnn" else len(stages))
@@ -219,8 +219,3 @@ class RegionNetwork(Network):
         logits = self.box_heads[-1].logits(hidden) + regions.earlier_logits[:, None]
         probs = (logits / len(self.box_heads)).softmax(dim=-1)[..., 1:]
         return probs * regions.valid[:, None, :, None]
-
-
-def _indexable(modules: list[ModuleT]) -> list[ModuleT]:
-    """A ModuleList, typed so that its items keep their class."""
-    return cast(list[ModuleT], nn.ModuleList(modules))
