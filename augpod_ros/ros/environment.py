@@ -10,8 +10,9 @@ from pathlib import Path
 
 from augpod_ros.files import project_path
 
-# Fast DDS 3 reads the first, older releases the second.
+# Fast DDS 3 reads the first and warns about the second, which older releases read.
 _PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+_WITH_FAST_DDS_2 = ("humble", "iron", "jazzy")
 _REACHING_OUT = (
     *_PROFILE_VARIABLES,
     "ROS_STATIC_PEERS",
@@ -39,7 +40,8 @@ def large_image_profile(environment: Mapping[str, str] = os.environ) -> dict[str
         return {}
     if Path("DEFAULT_FASTDDS_PROFILES.xml").exists() or not _has_shared_memory():
         return {}
-    return dict.fromkeys(_PROFILE_VARIABLES, str(project_path("config/fastdds_large_images.xml")))
+    variable = _PROFILE_VARIABLES[environment.get("ROS_DISTRO") in _WITH_FAST_DDS_2]
+    return {variable: str(project_path("config/fastdds_large_images.xml"))}
 
 
 def _has_shared_memory() -> bool:

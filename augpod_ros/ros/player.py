@@ -56,7 +56,7 @@ class Player:
         self._result: ProbabilisticDetectionArray | None = None
         self._status: DiagnosticStatus | None = None
         self._idle_reports = 0
-        self._heard_at = time.monotonic()
+        self._heard_at = self._waiting_since = time.monotonic()
 
     def wait_for_node(self, seconds: float = math.inf) -> None:
         self._spin_until(lambda: self._status and self._images.get_subscription_count(), seconds)
@@ -96,14 +96,19 @@ class Player:
         for attempt in range(_ATTEMPTS):
             if attempt:
                 self._send(frame, self._sent)
-            self._heard_at = time.monotonic()
-            self._spin_until(lambda: self._result or self._idle_reports >= _IDLE_REPORTS)
+            self._heard_at = self._waiting_since = time.monotonic()
+            self._spin_until(lambda: self._result or self._is_lost())
             if self._result:
                 return detections_from_message(self._result)
         said = self._status.message if self._status else "nothing"
         raise InputError(
             f"{frame.name}: no result on {self._results.topic_name}; the node says: {said}"
         )
+
+    def _is_lost(self) -> bool:
+        # Old reports queue up while our caller is busy, and then arrive all at once.
+        waited = time.monotonic() - self._waiting_since
+        return min(self._idle_reports, waited) >= _IDLE_REPORTS
 
     def _on_result(self, message: ProbabilisticDetectionArray) -> None:
         if self._sent and message.header == self._sent.header:

@@ -8,6 +8,7 @@ from augpod_ros.ros.environment import large_image_profile, private_network
 def test_the_profile_gives_way_to_the_users_own(monkeypatch):
     monkeypatch.setattr(environment, "_has_shared_memory", lambda: True)
     assert Path(large_image_profile({})["FASTDDS_DEFAULT_PROFILES_FILE"]).is_file()
+    assert list(large_image_profile({"ROS_DISTRO": "jazzy"})) == ["FASTRTPS_DEFAULT_PROFILES_FILE"]
     assert large_image_profile({"FASTRTPS_DEFAULT_PROFILES_FILE": "mine.xml"}) == {}
 
 

@@ -1,13 +1,14 @@
 import itertools
 import os
 import signal
+import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from sensor_msgs.msg import Image
-from support.troubled_node import EMPTY, FAILS, VERY_SLOW
+from support.troubled_node import EMPTY, FAILS, SLOW, VERY_SLOW
 
 from augpod_ros.errors import InputError
 from augpod_ros.files import DEMO_DRIVE
@@ -60,6 +61,15 @@ def test_no_frame_is_lost_to_a_slow_detector(front):
     dark = [None if found is None else found.gamma_corrected for _, found in pairs]
     assert dark == [False, False, None, True]
     front.peer.status("/robot/front/image", lambda s: int(s["frames_received"]) == before + 3)
+
+
+def test_reports_that_piled_up_behind_a_busy_caller_do_not_make_a_frame_look_lost(peer):
+    before = int(peer.status("/robot/front/image")["frames_received"])
+    pairs = through_running_node([flat(SLOW)] * 3, "/robot/front", "image", 120, paced=False)
+    next(pairs)
+    time.sleep(6)
+    assert len(list(pairs)) == 2
+    peer.status("/robot/front/image", lambda s: int(s["frames_received"]) == before + 3)
 
 
 def test_a_frame_that_the_node_cannot_answer_is_named(robot):
