@@ -1,4 +1,4 @@
-"""Running a Detector over stored frames. Decoding, inference and the caller's work overlap."""
+"""Running a Detector over stored frames. Decoding runs ahead, and on a GPU so does inference."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -35,7 +35,8 @@ def _answers(
 ) -> Iterator[tuple[Frame, Item]]:
     batches = _ahead(_batches(frames, 1 if device == "cpu" else GPU_BATCH))
     answered = ((batch, infer([image for _, image in batch])) for batch in batches)
-    for batch, answers in _ahead(answered):
+    # A CPU has no idle time to win, and torch is slower from a second thread than from the first.
+    for batch, answers in answered if device == "cpu" else _ahead(answered):
         for (frame, image), answer in zip(batch, answers, strict=True):
             yield replace(frame, read_image=image.view), answer
 

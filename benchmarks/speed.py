@@ -3,9 +3,11 @@
 python benchmarks/speed.py stock --runs 5     # maskrcnn, uadet, detr and the embedded models
 python benchmarks/speed.py sweep              # frame sizes, samples, masks, pictures, bags
 
-torchvision's models get random weights unless --pretrained is given.
+torchvision's models get random weights unless --pretrained is given. Other flags go to
+`augpod bench`.
 """
 
+import json
 import statistics
 import subprocess
 import sys
@@ -26,13 +28,15 @@ from augpod_ros.drawing import draw_detections
 from augpod_ros.files import DEMO_DRIVE
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.frames import RgbImage
-from augpod_ros.timing.measuring import FLOOR, OURS, benchmark
+from augpod_ros.timing.measuring import FLOOR, OURS
 
 STOCK_BUILDERS = {
     "maskrcnn": detection.maskrcnn_resnet50_fpn_v2,
     "uadet": detection.fcos_resnet50_fpn,
 }
 MODELS = (*STOCK_BUILDERS, "detr", "maskrcnn-tiny", "uadet-tiny")
+AUGPOD = (sys.executable, "-m", "augpod_ros.cli")
+BENCH = (*AUGPOD, "bench", "--json", "--k-passes", "false")
 
 
 @torch.no_grad()
@@ -50,20 +54,23 @@ def random_weights(model: str, image: RgbImage, path: Path) -> Path:
     return path
 
 
-def against_stock(models: list[str], images: list[RgbImage], runs: int, pretrained: bool) -> None:
+def against_stock(
+    models: list[str], image: RgbImage, runs: int, pretrained: bool, flags: list[str]
+) -> None:
     print_head("640x480", "ms", "MB", "stock", "stock, no masks", "over its trunk", "detections")
     for model in models:
         with tempfile.TemporaryDirectory() as scratch:
             weights = ""
             if model in STOCK_BUILDERS and not pretrained:
-                weights = random_weights(model, images[0], Path(scratch, "random.pth"))
+                weights = random_weights(model, image, Path(scratch, "random.pth"))
             count = 10 * runs if model.endswith("-tiny") else runs
-            result = benchmark(Detector(model=model, weights=weights), images, count, True, False)
-        times = result.latencies
+            words = ["--model", model, "--weights", weights, "--runs", count, *flags]
+            result = json.loads(subprocess.check_output([*BENCH, *map(str, words)]))
+        times = result["latencies"]
         stock = [times.get(name) for name in ("stock", "stock_without_masks")]
-        cells = [f"{times[OURS].median_ms:.0f}", f"{result.peak_host_mb:.0f}"]
-        cells += [f"{item.times_ours:.2f}x" if item else "" for item in stock]
-        cells += [f"{1 / times[FLOOR].times_ours:.2f}x", f"{result.detections_per_frame:.0f}"]
+        cells = [f"{times[OURS]['median_ms']:.0f}", f"{result['peak_host_mb']:.0f}"]
+        cells += [f"{item['times_ours']:.2f}x" if item else "" for item in stock]
+        cells += [f"{1 / times[FLOOR]['times_ours']:.2f}x", f"{result['detections_per_frame']:.0f}"]
         print_row([model, *cells])
 
 
@@ -104,8 +111,8 @@ def sweep(model: str, image: RgbImage, runs: int) -> None:
 
     detector = Detector(model=model)
     pictures = [frame.read_image() for frame in open_frames(DEMO_DRIVE)]
-    alone = median_seconds(lambda: list(map(detector, pictures)), 1)
-    whole = median_seconds(lambda: score(detector, open_frames(DEMO_DRIVE)), 1)
+    alone = median_seconds(lambda: list(map(detector, pictures)), 3)
+    whole = median_seconds(lambda: score(detector, open_frames(DEMO_DRIVE)), 3)
     print(
         f"\nA bag is read, detected and scored at {alone / whole:.0%} of the detector's own rate."
     )
@@ -117,14 +124,16 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=MODELS)
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--pretrained", action="store_true")
-    arguments = parser.parse_args()
+    arguments, flags = parser.parse_known_args()
     images = [cv2.resize(f.read_image(), (640, 480)) for f in labelled_frames(DEMO_DRIVE, 5)]
     if arguments.what == "stock":
-        against_stock(arguments.models or MODELS, images, arguments.runs, arguments.pretrained)
+        against_stock(
+            arguments.models or MODELS, images[0], arguments.runs, arguments.pretrained, flags
+        )
         return
     for model in arguments.models or ["maskrcnn-tiny"]:
         sweep(model, images[1], arguments.runs)
-    show_help = partial(subprocess.check_output, [sys.executable, "-m", "augpod_ros.cli", "--help"])
+    show_help = partial(subprocess.check_output, [*AUGPOD, "--help"])
     print(f"`augpod --help` takes {median_seconds(show_help, 5):.2f} s.")
 
 

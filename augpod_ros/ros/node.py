@@ -24,7 +24,7 @@ from augpod_ros.ros.diagnostics import detector_status
 from augpod_ros.ros.logs import RosLogHandler, describe
 from augpod_ros.ros.parameters import Parameters
 from augpod_ros.ros.topics import create_publisher
-from augpod_ros.ros.worker import DetectorBroken, Worker
+from augpod_ros.ros.worker import DetectorBroken, Worker, single_threaded_torch
 from augpod_ros.settings import Settings
 
 DetectorFactory = Callable[[Settings], Detector]
@@ -106,7 +106,8 @@ class DetectorNode(LifecycleNode):
     def _load(self) -> None:
         options = self.parameters.node_settings
         decode = choose_decoder(options.image_decoder)
-        detector = self._make_detector(self.parameters.settings)
+        with single_threaded_torch():
+            detector = self._make_detector(self.parameters.settings)
         self._worker = Worker(detector)
         for name in dict.fromkeys(options.cameras or [""]):
             self._cameras.append(CameraStream(self, name, self.parameters, decode, self._worker))

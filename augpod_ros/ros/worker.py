@@ -2,18 +2,17 @@
 
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from contextlib import contextmanager
 
 import numpy as np
+import torch
 
 from augpod_ros.detections import Detections
+from augpod_ros.detector import Detector
 from augpod_ros.frames import RgbImage
 from augpod_ros.ros.logs import describe
-
-if TYPE_CHECKING:
-    from augpod_ros.detector import Detector
 
 _FAILURES_BEFORE_PROBE = 3
 
@@ -22,10 +21,24 @@ class DetectorBroken(RuntimeError):
     """A fault that only a new process can mend."""
 
 
+@contextmanager
+def single_threaded_torch() -> Iterator[None]:
+    """For torch's work outside the worker. A second OpenMP team would slow the worker's own.
+
+    With more threads than cores, OpenMP puts them to sleep between all operations.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class Worker:
     """Keeps each camera's newest job, and serves the cameras in turn."""
 
-    def __init__(self, detector: "Detector") -> None:
+    def __init__(self, detector: Detector) -> None:
         self.detector = detector
         self.busy_since: float | None = None
         self._thread = ThreadPoolExecutor(1, "inference")

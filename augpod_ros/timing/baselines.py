@@ -52,16 +52,15 @@ def _torchvision_pass(model: nn.Module, device: torch.device) -> Pass:
 
 def stock_detr(weights: Path) -> nn.Module:
     from safetensors.torch import load_file
-    from transformers import DetrConfig, DetrForObjectDetection
+    from transformers import DetrConfig, DetrForObjectDetection, logging
 
     beside = weights.with_name("config.json")
     config = DetrConfig.from_json_file(
         beside if beside.is_file() else hub_file(DETR_REPOSITORY, "config.json")
     )
-    model = DetrForObjectDetection.from_pretrained(
-        None, config=config, state_dict=load_file(weights)
-    )
-    return model.eval()
+    tensors = {k: v for k, v in load_file(weights).items() if "num_batches_tracked" not in k}
+    logging.disable_progress_bar()
+    return DetrForObjectDetection.from_pretrained(None, config=config, state_dict=tensors).eval()
 
 
 def _transformers_pass(weights: Path, input_size: int, device: torch.device) -> Pass:
