@@ -17,6 +17,7 @@ import cv2
 import numpy as np
 from augpod_ros.msg import ProbabilisticDetectionArray
 from common import labelled_frames, new_parser, print_head, print_row
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image
@@ -34,6 +35,7 @@ from augpod_ros.ros.replay import client_node
 
 MODEL = {"model": "maskrcnn-tiny"}
 INFERENCE = "inference took "
+DIAGNOSTICS_WINDOW = 6  # seconds after which the node's means have forgotten a frame
 
 
 class TimedDetector(Detector):
@@ -109,17 +111,21 @@ def overhead() -> None:
     with running() as bench:
         bench.spin(120, lambda: bench.node.count_subscribers("image"))
         print(f"Ready after {time.monotonic() - start:.1f} s.")
-        print_head("frame", "Detector, ms", "added from publishing to the result's arrival, ms")
+        reports = []
+        bench.node.create_subscription(DiagnosticArray, "/diagnostics", reports.append, 10)
+        print_head("mean ms", "Detector", "added in the node", "added with both DDS hops")
         for size in ((640, 480), (1920, 1080)):
             camera = FakeCamera(bench.node, size)
             bench.connect(camera)
-            for count in range(60):
+            bench.spin(DIAGNOSTICS_WINDOW)
+            for count in range(40):
                 camera.send()
                 bench.spin(10, lambda camera=camera, count=count: len(camera.ages) > count)
-            bench.spin(0.2)
-            inferences = np.array(bench.inference_seconds())
-            medians = (np.median(times) for times in (inferences, camera.ages - inferences))
-            print_row(["{}x{}".format(*size), *(f"{1000 * median:.1f}" for median in medians)])
+            bench.spin(1.1)
+            inference = 1000 * np.mean(bench.inference_seconds())
+            values = {item.key: item.value for item in reports[-1].status[-1].values}
+            added = np.array([float(values["latency_ms"]), 1000 * np.mean(camera.ages)]) - inference
+            print_row(["{}x{}".format(*size), *(f"{ms:.1f}" for ms in (inference, *added))])
             bench.node.destroy_publisher(camera.publisher)
 
 

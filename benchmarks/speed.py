@@ -104,10 +104,12 @@ def sweep(model: str, image: RgbImage, runs: int) -> None:
     if model.startswith("maskrcnn"):
         cases["with masks"] = case(masks=True)
         cases["3840x2160, with masks, drawn"] = case((3840, 2160), draw=True, masks=True)
-    usual = median_seconds(case(), runs)
+    # In turns, so that a change of load falls on all alike.
+    works = [case(), *cases.values()]
+    usual, *others = np.median([[median_seconds(w, 1) for w in works] for _ in range(runs)], axis=0)
     print_head(model, f"time over 640x480 at 20 samples ({1000 * usual:.0f} ms)")
-    for name, work in cases.items():
-        print_row([name, f"{median_seconds(work, runs) / usual:.2f}"])
+    for name, seconds in zip(cases, others, strict=True):
+        print_row([name, f"{seconds / usual:.2f}"])
 
     detector = Detector(model=model)
     pictures = [frame.read_image() for frame in open_frames(DEMO_DRIVE)]
