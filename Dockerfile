@@ -4,7 +4,6 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 WORKDIR /ws
 
 COPY package.xml src/augpod_ros/
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install -y --no-install-recommends python3-venv \
     && rosdep update --rosdistro jazzy \
@@ -19,7 +18,6 @@ RUN python3 -m venv --system-site-packages /opt/venv \
         -c src/augpod_ros/requirements/constraints-numpy1.txt
 
 COPY . src/augpod_ros
-# hadolint ignore=SC1091
 RUN source /opt/ros/jazzy/setup.bash && colcon build
 
 ENV PATH=/opt/venv/bin:$PATH
