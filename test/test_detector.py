@@ -19,7 +19,7 @@ def detector(request):
 def test_the_embedded_models_work_as_shipped(detector):
     scores = evaluate(detect_frames(detector, drive_frames()[::3])).as_dict()
     assert detector.calibrated
-    assert scores["pdq"] > 0.25 and scores["coverage_90"] > 0.8
+    assert scores["pdq"] > 0.45 and scores["coverage_90"] > 0.8
 
 
 def test_covariance_modes(detector):
@@ -87,8 +87,11 @@ def test_live_settings(detector):
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (3, 900, 3), (500, 7, 3)])
-def test_odd_frames_give_an_empty_answer(detector, shape):
-    assert len(detector(np.zeros(shape, np.uint8)[..., ::-1])) == 0
+def test_odd_frames_give_a_sound_answer(detector, shape):
+    detector.update(score_threshold=0, min_support=0)
+    found = detector(np.zeros(shape, np.uint8)[..., ::-1])
+    assert ((found.boxes >= 0) & (found.boxes <= [shape[1], shape[0]] * 2)).all()
+    assert (np.linalg.eigvalsh(found.covariances) > 0).all()
 
 
 @pytest.mark.parametrize(

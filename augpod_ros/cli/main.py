@@ -3,10 +3,11 @@
 import argparse
 import importlib
 import logging
+import re
 import sys
 from collections.abc import Sequence
 
-from augpod_ros.errors import InputError
+from augpod_ros.errors import InputError, suggestion
 
 # Each is a module here with add_arguments(parser) and run(arguments).
 COMMANDS = {
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="augpod", description="Object detection with uncertainty that a robot can act on."
     )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if words[:1] == [name]:
@@ -38,7 +39,11 @@ def main(argv: Sequence[str] | None = None) -> int:
                 return _fail(_missing_package(error))
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args(words)
+    arguments, unknown = parser.parse_known_args(words)
+    if unknown:
+        flags = re.findall(r"--[\w-]+", commands.choices[arguments.command].format_usage())
+        hint = suggestion(unknown[0], flags, otherwise="see --help")
+        return _fail(f"unknown argument '{unknown[0]}'; {hint}")
 
     logging.basicConfig(format="augpod: %(message)s")
     logging.getLogger("augpod_ros").setLevel(logging.INFO)

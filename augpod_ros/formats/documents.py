@@ -38,7 +38,7 @@ def read_json(path: Path) -> Any:
 
 def check_version(fields: object) -> None:
     version = fields.get(VERSION_KEY, 1) if isinstance(fields, dict) else 1
-    if version > FORMAT_VERSION:
+    if int(version) > FORMAT_VERSION:
         raise InputError(
             f"written in format {version} by a newer augpod_ros; this one reads up to "
             f"{FORMAT_VERSION}"

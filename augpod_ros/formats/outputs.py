@@ -1,13 +1,12 @@
 """Which outputs may be replaced, and replacing them so that a failure loses nothing."""
 
-import errno
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from augpod_ros.errors import InputError
-from augpod_ros.files import atomic_path
+from augpod_ros.files import atomic_path, errors_naming
 from augpod_ros.formats.bags.layout import holds_only_a_bag, is_bag
 from augpod_ros.formats.documents import VERSION_KEY
 
@@ -52,20 +51,15 @@ def check_results_path(path: Path, overwrite: bool) -> None:
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """Like `atomic_path`, but it replaces a folder too, and its errors name the target."""
-    try:
-        if target.is_dir() and _is_vacant(target):
-            with _filling(target.resolve()) as staged:
-                yield staged
-            return
-        with atomic_path(target) as staged:
+    """Like `atomic_path`, but it replaces a folder too."""
+    if target.is_dir() and _is_vacant(target):
+        with errors_naming(target), _filling(target.resolve()) as staged:
             yield staged
-            if target.is_dir() or (target.exists() and staged.is_dir()):
-                target.resolve().rename(staged.with_name(f"{staged.name}.replaced"))
-    except OSError as error:
-        if error.filename and error.errno != errno.ENOSPC:
-            raise
-        raise OSError(error.errno, error.strerror or str(error), str(target)) from error
+        return
+    with atomic_path(target) as staged:
+        yield staged
+        if target.is_dir() or (target.exists() and staged.is_dir()):
+            target.resolve().rename(staged.with_name(f"{staged.name}.replaced"))
 
 
 @contextmanager

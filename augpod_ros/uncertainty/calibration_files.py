@@ -68,10 +68,10 @@ def _parsed(content: dict[str, Any], source: str) -> Calibration:
 
 
 def _from_mapping(content: dict[str, Any]) -> Calibration:
-    version = content.pop(FORMAT_KEY, None)
-    if not isinstance(version, int):
+    version = str(content.pop(FORMAT_KEY, ""))
+    if not version.isdecimal():
         raise InputError(f"not a calibration: it has no '{FORMAT_KEY}' version line")
-    if version != FORMAT_VERSION:
+    if int(version) != FORMAT_VERSION:
         raise InputError(
             f"format {version} needs a newer augpod_ros; this one reads {FORMAT_VERSION}"
         )

@@ -68,3 +68,8 @@ def test_a_missing_photo_is_named_and_nothing_is_written(augpod, tmp_path, flags
     outcome = augpod("detect", tmp_path / "set", *flags, "--out", tmp_path / "r.json")
     assert outcome.status == 1 and "photo 1.png: No such file" in outcome.err
     assert [path.name for path in tmp_path.iterdir()] == ["set"]
+
+
+def test_a_misspelt_flag_gets_a_suggestion(augpod):
+    outcome = augpod("detect", "photos", "--sample", 3)
+    assert outcome.status == 1 and "did you mean '--samples'" in outcome.err
