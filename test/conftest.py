@@ -7,6 +7,9 @@ from hypothesis import settings
 
 from augpod_ros.cli.main import main
 
+# On a busy machine torch's threads spend their time waiting for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -26,7 +26,7 @@ def pytest_pycollect_makemodule(module_path: Path, parent):
 @pytest.fixture(scope="package")
 def network():
     with private_network():
-        os.environ |= {"ROS_PYTHON_CHECK_FIELDS": "1", "OMP_NUM_THREADS": "1"}
+        os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
         yield
 
 
