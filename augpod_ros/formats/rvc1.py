@@ -58,11 +58,6 @@ class Submission:
             )
 
 
-def read_submission(document: Any) -> list[Detections]:
-    submission = Submission(document)
-    return [submission[index] for index in range(len(submission))]
-
-
 def write_submission(pairs: Iterable[Pair], path: Path) -> None:
     """Stream one sequence to `path`. An unanswered frame keeps its place, with no detections."""
     frame_names: list[str] = []

@@ -146,7 +146,7 @@ def _sine_positions(features: Tensor) -> Tensor:
     """(H * W, WIDTH): rows, then columns, as interleaved sines and cosines."""
     height, width = features.shape[-2:]
     steps = torch.arange(WIDTH // 4, device=features.device)
-    frequencies = 10_000 ** (-steps / (WIDTH // 4))
+    frequencies = torch.pow(10_000, -steps / (WIDTH // 4))
 
     def encode(length: int) -> Tensor:
         places = torch.arange(1, length + 1, device=features.device) * (2 * math.pi / length)

@@ -8,7 +8,7 @@ from support.recordings import assert_same_detections, detections, picture
 from augpod_ros.errors import InputError
 from augpod_ros.formats.images import encode_picture
 from augpod_ros.formats.results import pair_detections, write_detections
-from augpod_ros.formats.rvc1 import read_submission
+from augpod_ros.formats.rvc1 import Submission
 from augpod_ros.formats.sources import open_frames
 
 
@@ -64,7 +64,7 @@ def test_a_submission_folder_has_a_file_for_each_sequence(challenge):
 def test_the_reader_neither_discards_nor_normalises():
     entries = [{"bbox": [1, 2, 1, 5], "label_probs": [0.1, 0.2], "covars": None}]
     entries += [{"bbox": [1, 2, 3, 5], "label_probs": [0.9, 0.8]}]
-    (read,) = read_submission({"classes": ["none", "cup"], "detections": [entries]})
+    read = Submission({"classes": ["none", "cup"], "detections": [entries]})[0]
     assert read.class_names == ("none", "cup")
     assert read.label_probs.tolist() == [[0.1, 0.2], [0.9, 0.8]]
     assert read.boxes.tolist() == [[1, 2, 2, 6], [1, 2, 4, 6]]
@@ -83,7 +83,7 @@ def test_the_reader_neither_discards_nor_normalises():
 def test_bad_detections_name_their_frame(change, cause):
     entry = {"bbox": [1, 2, 3, 4], "label_probs": [1]} | change
     with pytest.raises(InputError, match=f"frame 1: .*{cause}"):
-        read_submission({"classes": ["cup"], "detections": [[], [entry]]})
+        Submission({"classes": ["cup"], "detections": [[], [entry]]})[1]
 
 
 @pytest.mark.parametrize("count", [3, 5])
