@@ -26,6 +26,8 @@ def test_a_short_soak_keeps_answering_in_flat_memory():
 
 @pytest.mark.skipif(not DEBIAN_FURNITURE.is_dir(), reason="sweethome3d-furniture is not installed")
 def test_positions_agree_with_rendered_depth(augpod, tmp_path):
+    for module in ("moderngl", "trimesh"):
+        pytest.importorskip(module)
     flags = ["--split", "test", "--frames", 16, "--width", 320, "--height", 240, "--depth"]
     assert augpod("render", "--out", tmp_path, "--workers", 1, *flags).status == 0
     row = run("positions.py", tmp_path, "--model", "maskrcnn-tiny").splitlines()[-1]
