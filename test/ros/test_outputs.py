@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -131,6 +132,10 @@ def test_the_example_subscriber(peer, front, scene, tmp_path):
             peer.wait_for(lambda: "\n" in printed.read_text(), lambda: front.send(raw_image(scene)))
         finally:
             example.terminate()
+            # rclpy's own signal handler now and then fails to wake a node that has no timer.
+            with suppress(subprocess.TimeoutExpired):
+                example.wait(5)
+            example.kill()
     first = front.ask(raw_image(scene)).detections[0]
     name, _, numbers = printed.read_text().splitlines()[0].partition(": ")
     x1, _, _, y2 = map(float, numbers.split())
