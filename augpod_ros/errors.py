@@ -9,7 +9,10 @@ class InputError(ValueError):
 
 
 def suggestion(word: str, known: Iterable[str], otherwise: str = "") -> str:
-    """The end of a message about an unknown word: its nearest match, or else all known words."""
+    """The end of a message about an unknown word: its nearest match.
+
+    Without one, it is `otherwise` if that is given, and else all known words.
+    """
     choices = list(known)
     nearest = difflib.get_close_matches(word.lower(), choices, n=1)
     if nearest:

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 
 from augpod_ros.cli.main import main
+from augpod_ros.errors import InputError
+from augpod_ros.virtual.options import DEBIAN_FURNITURE
 
 # On a busy machine torch's threads spend their time waiting for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -22,6 +24,28 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip(f"no public test data in {SHARED}")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def opengl():
+    pytest.importorskip("moderngl")
+    from augpod_ros.virtual.renderer import open_context
+
+    try:
+        open_context().release()
+    except InputError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def furniture():
+    pytest.importorskip("trimesh")
+    from augpod_ros.virtual.furniture import Furniture
+
+    try:
+        return Furniture(DEBIAN_FURNITURE)
+    except InputError as error:
+        pytest.skip(str(error))
 
 
 class Outcome:

@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 from support.ros_platform import needs_ros
 
-from augpod_ros.virtual.options import DEBIAN_FURNITURE
-
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 
 
@@ -24,10 +22,8 @@ def test_a_short_soak_keeps_answering_in_flat_memory():
     assert "4 restarts" in run("node.py", "soak", "--minutes", 0.34, "--rate", 5)
 
 
-@pytest.mark.skipif(not DEBIAN_FURNITURE.is_dir(), reason="sweethome3d-furniture is not installed")
+@pytest.mark.usefixtures("opengl", "furniture")
 def test_positions_agree_with_rendered_depth(augpod, tmp_path):
-    for module in ("moderngl", "trimesh"):
-        pytest.importorskip(module)
     flags = ["--split", "test", "--frames", 16, "--width", 320, "--height", 240, "--depth"]
     assert augpod("render", "--out", tmp_path, "--workers", 1, *flags).status == 0
     row = run("positions.py", tmp_path, "--model", "maskrcnn-tiny").splitlines()[-1]

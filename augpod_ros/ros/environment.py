@@ -40,7 +40,8 @@ def large_image_profile(environment: Mapping[str, str] = os.environ) -> dict[str
         return {}
     if Path("DEFAULT_FASTDDS_PROFILES.xml").exists() or not _has_shared_memory():
         return {}
-    variable = _PROFILE_VARIABLES[environment.get("ROS_DISTRO") in _WITH_FAST_DDS_2]
+    current, older = _PROFILE_VARIABLES
+    variable = older if environment.get("ROS_DISTRO") in _WITH_FAST_DDS_2 else current
     return {variable: str(project_path("config/fastdds_large_images.xml"))}
 
 

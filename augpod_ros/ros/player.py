@@ -27,6 +27,7 @@ from augpod_ros.ros.conversions import make
 
 _PATIENCE_SECONDS = 20.0  # a node reports once a second, even during an inference
 _IDLE_REPORTS = 3
+_IDLE_SECONDS = 3.0  # what that many fresh reports take
 _ATTEMPTS = 3
 
 
@@ -56,7 +57,7 @@ class Player:
         self._result: ProbabilisticDetectionArray | None = None
         self._status: DiagnosticStatus | None = None
         self._idle_reports = 0
-        self._heard_at = self._waiting_since = time.monotonic()
+        self._heard_at = time.monotonic()
 
     def wait_for_node(self, seconds: float = math.inf) -> None:
         self._spin_until(lambda: self._status and self._images.get_subscription_count(), seconds)
@@ -96,8 +97,7 @@ class Player:
         for attempt in range(_ATTEMPTS):
             if attempt:
                 self._send(frame, self._sent)
-            self._heard_at = self._waiting_since = time.monotonic()
-            self._spin_until(lambda: self._result or self._is_lost())
+            self._wait_until_answered_or_lost()
             if self._result:
                 return detections_from_message(self._result)
         said = self._status.message if self._status else "nothing"
@@ -105,10 +105,15 @@ class Player:
             f"{frame.name}: no result on {self._results.topic_name}; the node says: {said}"
         )
 
-    def _is_lost(self) -> bool:
+    def _wait_until_answered_or_lost(self) -> None:
+        self._heard_at = time.monotonic()
         # Old reports queue up while our caller is busy, and then arrive all at once.
-        waited = time.monotonic() - self._waiting_since
-        return min(self._idle_reports, waited) >= _IDLE_REPORTS
+        earliest_loss = self._heard_at + _IDLE_SECONDS
+
+        def is_lost() -> bool:
+            return self._idle_reports >= _IDLE_REPORTS and time.monotonic() >= earliest_loss
+
+        self._spin_until(lambda: self._result or is_lost())
 
     def _on_result(self, message: ProbabilisticDetectionArray) -> None:
         if self._sent and message.header == self._sent.header:
