@@ -3,8 +3,8 @@
 python benchmarks/speed.py stock --runs 5     # maskrcnn, uadet, detr and the embedded models
 python benchmarks/speed.py sweep              # frame sizes, samples, masks, pictures, bags
 
-torchvision's models get random weights unless --pretrained is given. Other flags go to
-`augpod bench`.
+torchvision's models get random weights unless --pretrained is given. With `stock`, other flags go
+to `augpod bench`.
 """
 
 import json
@@ -127,6 +127,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--pretrained", action="store_true")
     arguments, flags = parser.parse_known_args()
+    if flags and arguments.what != "stock":
+        parser.error(f"unrecognized arguments: {' '.join(flags)}")
     images = [cv2.resize(f.read_image(), (640, 480)) for f in labelled_frames(DEMO_DRIVE, 5)]
     if arguments.what == "stock":
         against_stock(

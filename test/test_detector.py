@@ -86,6 +86,11 @@ def test_live_settings(detector):
     assert len(detector(day_picture())) == len(some)
 
 
+@pytest.mark.parametrize("shape", [(3, 900, 3), (500, 7, 3)])
+def test_black_strips_give_an_empty_answer(detector, shape):
+    assert len(detector(np.zeros(shape, np.uint8)[..., ::-1])) == 0
+
+
 @pytest.mark.parametrize("shape", [(1, 1, 3), (3, 900, 3), (500, 7, 3)])
 def test_odd_frames_give_a_sound_answer(detector, shape):
     detector.update(score_threshold=0, min_support=0)

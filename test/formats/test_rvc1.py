@@ -64,7 +64,7 @@ def test_a_submission_folder_has_a_file_for_each_sequence(challenge):
 def test_the_reader_neither_discards_nor_normalises():
     entries = [{"bbox": [1, 2, 1, 5], "label_probs": [0.1, 0.2], "covars": None}]
     entries += [{"bbox": [1, 2, 3, 5], "label_probs": [0.9, 0.8]}]
-    read = Submission({"classes": ["none", "cup"], "detections": [entries]})[0]
+    (read,) = Submission({"classes": ["none", "cup"], "detections": [entries]})
     assert read.class_names == ("none", "cup")
     assert read.label_probs.tolist() == [[0.1, 0.2], [0.9, 0.8]]
     assert read.boxes.tolist() == [[1, 2, 2, 6], [1, 2, 4, 6]]

@@ -132,7 +132,8 @@ def test_headers_are_copied_and_no_frame_is_too_old(peer, front):
 
 def test_a_fast_camera_leaves_no_backlog_and_starves_no_other(peer, front):
     rear = FakeCamera(peer, "rear", REAR).connect()
-    before, sent = peer.status(FRONT), []
+    # Wait until the mean latency has forgotten the quick frames of earlier tests.
+    before, sent = peer.status(FRONT, lambda status: status["latency_ms"] == "nan"), []
 
     def flood():
         sent.append(plain_image(SLOW))
@@ -154,5 +155,4 @@ def test_a_fast_camera_leaves_no_backlog_and_starves_no_other(peer, front):
     )
     assert received == dropped + len(front.results) > 2 * len(front.results)
     assert float(after["input_rate_hz"]) > float(after["output_rate_hz"]) > 0
-    # The mean also covers the quick frames of the last few seconds.
-    assert float(after["latency_ms"]) >= 200 * len(front.results) / published
+    assert float(after["latency_ms"]) > 100
