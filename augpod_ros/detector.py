@@ -1,40 +1,29 @@
 """The Detector: one road from a frame to its detections, for the node, the commands and Python."""
 
-import copy
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 
+from augpod_ros.backends.loading import load_backend
+from augpod_ros.backends.protocol import Backend, Findings
 from augpod_ros.classes import find_classes
+from augpod_ros.common.declared import given_or
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.frames import RgbImage
-from augpod_ros.gamma import correct_dark
+from augpod_ros.imaging.brightening import correct_dark
 from augpod_ros.limits import check_image_size
-from augpod_ros.models.catalog import pretrained_network, weights_path
-from augpod_ros.models.checkpoints import weights_identity
-from augpod_ros.models.engine import Engine, Inference
-from augpod_ros.models.network import Budget, Network
-from augpod_ros.models.preparing import choose_device, choose_dtype
 from augpod_ros.settings import Settings
+from augpod_ros.uncertainty.applying import to_detections
 from augpod_ros.uncertainty.calibration import Binding, Calibration, Selection
 from augpod_ros.uncertainty.calibration_files import find_calibration
-from augpod_ros.uncertainty.merging import Clusters, merge_samples
-from augpod_ros.uncertainty.reporting import report
-
-Value = TypeVar("Value")
+from augpod_ros.uncertainty.merging import Clusters
 
 logger = logging.getLogger(__name__)
-
-
-class _Seen(NamedTuple):
-    clusters: Clusters
-    inference: Inference
-    gamma_corrected: bool
 
 
 class Detector:
@@ -43,55 +32,29 @@ class Detector:
     Threads may share one; their frames take turns.
     """
 
-    def __init__(self, settings: Settings | None = None, **overrides: Any) -> None:
-        settings = (settings or Settings()).updated(overrides)
-        path = weights_path(settings.model, settings.weights)
-        network = pretrained_network(settings.model, str(path))
-        fingerprint, stored_calibration = weights_identity(path)
-        self._start(network, settings, fingerprint)
-        if fitted := find_calibration(self.binding, settings.calibration, stored_calibration):
+    def __init__(
+        self, settings: Settings | None = None, backend: Backend | None = None, **overrides: Any
+    ) -> None:
+        self.settings = settings = (settings or Settings()).updated(overrides)
+        self.backend = backend or load_backend(settings)
+        self.facts = facts = self.backend.facts
+        self.class_names, self.has_masks = facts.class_names, facts.has_masks
+        self.device = facts.device
+        self._backend_lock, self._settings_lock = threading.Lock(), threading.Lock()
+        self._check_fit(settings)
+
+        identity = facts.identity
+        self.binding = Binding(identity.weights, identity.dropout, identity.input_size)
+        self.calibration = Calibration(selection=Selection(facts.default_score_threshold))
+        if fitted := find_calibration(self.binding, settings.calibration, facts.calibration):
             self.calibration = fitted
-        elif settings.covariance == "calibrated":
+        elif settings.covariance == "calibrated" and not backend:
             logger.info(
                 "no calibration fits these weights at dropout %g and input size %d, so covariances "
                 "are generic and wide; fit one with `augpod calibrate DATA --out FILE`",
-                self.binding.dropout,
-                self.binding.input_size,
+                identity.dropout,
+                identity.input_size,
             )
-
-    @classmethod
-    def from_network(cls, network: Network, **settings: Any) -> "Detector":
-        """A detector on a copy of a network in memory, with the generic calibration."""
-        detector = cls.__new__(cls)
-        detector._start(copy.deepcopy(network), Settings().updated(settings), fingerprint="")
-        return detector
-
-    def _start(self, network: Network, settings: Settings, fingerprint: str) -> None:
-        architecture, budget = network.architecture, network.default_budget
-        self.settings = settings
-        self.class_names = architecture.class_names
-        self.has_masks = network.has_masks
-        self._check_fit(settings, architecture.family)
-        self.binding = Binding(
-            weights=fingerprint,
-            dropout=_given(settings.dropout, architecture.dropout),
-            input_size=_given(settings.input_size, architecture.input_size),
-        )
-        self.calibration = Calibration(selection=Selection(network.default_score_threshold))
-        network.draw_dropout_masks(settings.samples, self.binding.dropout, settings.seed)
-        device = choose_device(settings.device)
-        self.device = str(device)
-        self.engine = Engine(
-            network,
-            device,
-            choose_dtype(settings.precision, device),
-            self.binding.input_size,
-            Budget(
-                _given(settings.proposals, budget.proposals),
-                _given(settings.candidates, budget.candidates),
-            ),
-        )
-        self._engine_lock, self._settings_lock = threading.Lock(), threading.Lock()
 
     @property
     def calibrated(self) -> bool:
@@ -108,7 +71,7 @@ class Detector:
         for name, rule in settings.rules().items():
             if not rule.live and getattr(settings, name) != getattr(self.settings, name):
                 raise InputError(f"{name} cannot change while the detector runs")
-        self._check_fit(settings, self.engine.network.architecture.family)
+        self._check_fit(settings)
         return settings
 
     def update(self, **changes: Any) -> None:
@@ -116,9 +79,16 @@ class Detector:
         with self._settings_lock:
             self.settings = self.check(**changes)
 
-    def warm_up(self) -> None:
+    def warm_up(self, width: int = 640, height: int = 480) -> None:
         """Pay for compiling and for choosing kernels now, and not on the first frame."""
-        self(np.full((480, 640, 3), 128, np.uint8))
+        check_image_size(width, height)
+        with self._backend_lock:
+            self.backend.prepare_for(np.full((height, width, 3), 128, np.uint8))
+
+    def close(self) -> None:
+        """Free the model. The detector cannot be used again."""
+        with self._backend_lock:
+            self.backend.close()
 
     def __call__(self, image: RgbImage) -> Detections:
         return self.detect_batch([image])[0]
@@ -126,47 +96,50 @@ class Detector:
     def detect_batch(self, images: Sequence[RgbImage]) -> list[Detections]:
         """Images of one size, in one pass."""
         settings = self.settings
-        with self._engine_lock:
-            return [self._detections(seen, settings) for seen in self._look(images, settings)]
+        with self._backend_lock:
+            return [
+                self._detections(findings, was_dark, settings)
+                for findings, was_dark in self._brighten_and_find(images, settings)
+            ]
 
     def cluster_batch(self, images: Sequence[RgbImage]) -> list[Clusters]:
         """The merged samples, before any threshold: what a calibration is fitted to."""
-        with self._engine_lock:
-            return [seen.clusters for seen in self._look(images, self.settings)]
+        with self._backend_lock:
+            return [found.clusters for found, _ in self._brighten_and_find(images, self.settings)]
 
-    def _look(self, images: Sequence[RgbImage], settings: Settings) -> Iterator[_Seen]:
+    def _brighten_and_find(
+        self, images: Sequence[RgbImage], settings: Settings
+    ) -> list[tuple[Findings, bool]]:
+        """Each image's findings, and whether it was brightened."""
         for image in images:
             _check_image(image)
         if len({image.shape for image in images}) != 1:
             raise InputError("a batch must hold one or more images of one size")
-        network = self.engine.network
         corrected = [correct_dark(rgb, settings.gamma, settings.dark_threshold) for rgb in images]
-        inferences = self.engine.run([image for image, _ in corrected])
-        for inference, (_, was_dark) in zip(inferences, corrected, strict=True):
-            clusters = merge_samples(inference.samples, network.min_score, network.nms_iou)
-            yield _Seen(clusters, inference, was_dark)
+        findings = self.backend.find([image for image, _ in corrected])
+        return [(found, was_dark) for found, (_, was_dark) in zip(findings, corrected, strict=True)]
 
-    def _detections(self, seen: _Seen, settings: Settings) -> Detections:
+    def _detections(self, findings: Findings, was_dark: bool, settings: Settings) -> Detections:
         threshold = self._threshold(settings)
-        found = report(seen.clusters, self.class_names, settings, self.calibration, threshold)
+        found = to_detections(
+            findings.clusters, self.class_names, settings, self.calibration, threshold
+        )
         masks = None
-        if settings.masks:
-            masks = self.engine.instance_masks(seen.inference, found.boxes, found.class_ids)
-        return replace(found, masks=masks, gamma_corrected=seen.gamma_corrected)
+        if settings.masks and findings.make_masks:
+            masks = findings.make_masks(found.boxes, found.class_ids)
+        return replace(found, masks=masks, gamma_corrected=was_dark)
 
     def _threshold(self, settings: Settings) -> float:
         if settings.covariance == "calibrated":
-            return _given(settings.score_threshold, self.calibration.selection.score_threshold)
-        return _given(settings.score_threshold, self.engine.network.default_score_threshold)
+            return given_or(settings.score_threshold, self.calibration.selection.score_threshold)
+        return given_or(settings.score_threshold, self.facts.default_score_threshold)
 
-    def _check_fit(self, settings: Settings, family: str) -> None:
+    def _check_fit(self, settings: Settings) -> None:
         find_classes(settings.classes, self.class_names)
         if settings.masks and not self.has_masks:
-            raise InputError(f"{family} has no instance masks; maskrcnn, cascade and htc do")
-
-
-def _given(value: Value | None, default: Value) -> Value:
-    return default if value is None else value
+            raise InputError(
+                f"{self.facts.family} has no instance masks; maskrcnn, cascade and htc do"
+            )
 
 
 def _check_image(image: object) -> None:

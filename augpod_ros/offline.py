@@ -1,19 +1,17 @@
 """Running a Detector over stored frames. Decoding runs ahead, and on a GPU so does inference."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import TypeVar
 
+from augpod_ros.common.read_ahead import read_ahead
 from augpod_ros.detections import Detections
 from augpod_ros.detector import Detector
-from augpod_ros.errors import InputError
+from augpod_ros.formats.decoding import decoded
 from augpod_ros.frames import Frame, RgbImage
 from augpod_ros.uncertainty.merging import Clusters
 
-Item = TypeVar("Item")
-Batch = list[tuple[Frame, RgbImage]]
+Answer = TypeVar("Answer")
+Infer = Callable[[Sequence[RgbImage]], list[Answer]]
 
 GPU_BATCH = 4  # a CPU gains nothing from batches
 _BATCHES_AHEAD = 2
@@ -21,37 +19,44 @@ _BATCHES_AHEAD = 2
 
 def detect_frames(
     detector: Detector, frames: Iterable[Frame]
-) -> Iterator[tuple[Frame, Detections]]:
-    """In order. Each frame's `read_image` now returns the picture that was already decoded."""
+) -> Iterator[tuple[Frame, Detections | None]]:
+    """Every frame in order, with None for one that is damaged.
+
+    Each frame's `read_image` now returns the picture that was already decoded.
+    """
     return _answers(detector.detect_batch, frames, detector.device)
 
 
-def cluster_frames(detector: Detector, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Clusters]]:
+def cluster_frames(
+    detector: Detector, frames: Iterable[Frame]
+) -> Iterator[tuple[Frame, Clusters | None]]:
     return _answers(detector.cluster_batch, frames, detector.device)
 
 
 def _answers(
-    infer: Callable[[Sequence[RgbImage]], list[Item]], frames: Iterable[Frame], device: str
-) -> Iterator[tuple[Frame, Item]]:
-    batches = _ahead(_batches(frames, 1 if device == "cpu" else GPU_BATCH))
-    answered = ((batch, infer([image for _, image in batch])) for batch in batches)
+    infer: Infer[Answer], frames: Iterable[Frame], device: str
+) -> Iterator[tuple[Frame, Answer | None]]:
+    on_cpu = device == "cpu"
+    batches = read_ahead(_batches(decoded(frames), 1 if on_cpu else GPU_BATCH), _BATCHES_AHEAD)
+    answered = (_answered(infer, batch) for batch in batches)
     # A CPU has no idle time to win, and torch is slower from a second thread than from the first.
-    for batch, answers in answered if device == "cpu" else _ahead(answered):
-        for (frame, image), answer in zip(batch, answers, strict=True):
-            yield replace(frame, read_image=image.view), answer
+    for pairs in answered if on_cpu else read_ahead(answered, _BATCHES_AHEAD):
+        yield from pairs
 
 
-def _batches(frames: Iterable[Frame], size: int) -> Iterator[Batch]:
-    """Runs of decoded frames of one shape."""
-    batch: Batch = []
+def _answered(infer: Infer[Answer], batch: list[Frame]) -> list[tuple[Frame, Answer | None]]:
+    images = [frame.read_image() for frame in batch if frame.read_image]
+    return list(zip(batch, infer(images) if images else [None] * len(batch), strict=True))
+
+
+def _batches(frames: Iterable[Frame], size: int) -> Iterator[list[Frame]]:
+    """Runs of decoded frames of one shape, or of damaged ones."""
+    batch: list[Frame] = []
     for frame in frames:
-        if frame.read_image is None:
-            raise InputError(f"frame '{frame.name}' has no picture")
-        image = frame.read_image()
-        if batch and image.shape != batch[0][1].shape:
+        if batch and _shape(frame) != _shape(batch[0]):
             yield batch
             batch = []
-        batch.append((frame, image))
+        batch.append(frame)
         if len(batch) == size:
             yield batch
             batch = []
@@ -59,13 +64,5 @@ def _batches(frames: Iterable[Frame], size: int) -> Iterator[Batch]:
         yield batch
 
 
-def _ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The same items, made a few steps early on a thread of their own."""
-    pool = ThreadPoolExecutor(1)
-    try:
-        pending = deque(pool.submit(next, items, None) for _ in range(_BATCHES_AHEAD))
-        while (item := pending.popleft().result()) is not None:
-            pending.append(pool.submit(next, items, None))
-            yield item
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _shape(frame: Frame) -> tuple[int, ...] | None:
+    return frame.read_image().shape if frame.read_image else None

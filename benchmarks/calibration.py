@@ -14,24 +14,24 @@ from pathlib import Path
 import numpy as np
 from common import QUALITY_COLUMNS, data_parser, labelled_frames, print_head, print_row, quality
 
-from augpod_ros.calibrating.fitting import held_out_detections
-from augpod_ros.calibrating.observations import Observation, observe
 from augpod_ros.cli.flags import detector_settings
 from augpod_ros.detections import Detections
 from augpod_ros.detector import Detector
 from augpod_ros.evaluation.evaluate import evaluate
-from augpod_ros.evaluation.pdq import PdqTotals, pair_frame
+from augpod_ros.evaluation.pdq.pairing import PdqTotals, pair_frame
 from augpod_ros.frames import Frame
 from augpod_ros.settings import Settings
+from augpod_ros.uncertainty.applying import to_detections
 from augpod_ros.uncertainty.calibration import Calibration, Selection
-from augpod_ros.uncertainty.reporting import report
+from augpod_ros.uncertainty.fitting.fit import held_out_detections
+from augpod_ros.uncertainty.fitting.observations import Observation, observe
 
 VARIANCES = (0.5, 1, 2, 3, 5, 10, 20, 40)
 THRESHOLDS = (*np.arange(0.3, 0.91, 0.05).round(2), 0.93, 0.95, 0.97)
 
 
 def plain(item: Observation, threshold: float, **settings: object) -> Detections:
-    return report(
+    return to_detections(
         item.clusters, item.class_names, Settings().updated(settings), Calibration(), threshold
     )
 
@@ -65,7 +65,7 @@ def main() -> None:
         print_row([name, *quality(evaluate(zip(frames, detections, strict=False)))])
 
     print_head(f"covariance, on {len(seen)} frames", *QUALITY_COLUMNS)
-    usual = detector.engine.network.default_score_threshold
+    usual = detector.facts.default_score_threshold
     show("3I, threshold 0.3, labels set to 1", (fixed(item, 0.3, 3, True) for item in seen))
     show("raw dropout", (plain(item, usual, covariance="dropout") for item in seen))
     for certain in (True, False):

@@ -12,7 +12,7 @@ from common import data_parser, hundredths, labelled_frames, print_head, print_r
 from augpod_ros.cli.flags import detector_settings
 from augpod_ros.detector import Detector
 from augpod_ros.frames import Frame, RgbImage
-from augpod_ros.gamma import mean_value
+from augpod_ros.imaging.brightening import mean_value
 
 CORRECTIONS = {"no correction": 1.0, "gamma 0.4": 0.4, "default": None}
 NOISE = 1.0

@@ -19,10 +19,10 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from augpod_ros.detections import Detections
-from augpod_ros.formats import messages
 from augpod_ros.formats.bags.types import make, typestore
-from augpod_ros.formats.encodings import decode_image
-from augpod_ros.formats.images import encode_picture
+from augpod_ros.formats.core import messages
+from augpod_ros.formats.core.encodings import decode_image
+from augpod_ros.formats.core.images import encode_picture
 from augpod_ros.formats.results import pair_detections
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.truth import Truth, TruthObject

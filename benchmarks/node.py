@@ -23,15 +23,15 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image
 from visualization_msgs.msg import MarkerArray
 
+from augpod_ros.common.paths import DEMO_DRIVE
 from augpod_ros.detector import Detector
-from augpod_ros.files import DEMO_DRIVE
-from augpod_ros.formats.messages import camera_message, header_message, image_message, stamp_ns
+from augpod_ros.formats.core.messages import camera_message, header_message, image_message, stamp_ns
 from augpod_ros.frames import Camera
-from augpod_ros.ros.conversions import make
 from augpod_ros.ros.environment import private_network
 from augpod_ros.ros.main import main as node_main
-from augpod_ros.ros.process import NodeProcess, end_with_parent
-from augpod_ros.ros.replay import client_node
+from augpod_ros.ros.messages.conversions import make
+from augpod_ros.ros.replay.process import NodeProcess, end_with_parent
+from augpod_ros.ros.replay.running import client_node
 
 MODEL = {"model": "maskrcnn-tiny"}
 INFERENCE = "inference took "

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from common import hundredths, labelled_frames, new_parser, print_head, print_row, score
 
+from augpod_ros.common.paths import project_path
 from augpod_ros.detector import Detector
-from augpod_ros.files import project_path
 from augpod_ros.frames import Frame
-from augpod_ros.settings import read_config
+from augpod_ros.parameter_files import read_config
 from augpod_ros.training.folder import RunFolder
 from augpod_ros.training.recipe import read_recipe
 from augpod_ros.training.run import train

@@ -23,9 +23,9 @@ from augpod_ros.classes import CHALLENGE_CLASSES
 from augpod_ros.detections import Detections
 from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.evaluation.options import PdqOptions
-from augpod_ros.evaluation.pdq import score_frame
+from augpod_ros.evaluation.pdq.pairing import score_frame
+from augpod_ros.formats.core.frame_source import Pair
 from augpod_ros.formats.datasets import write_coco_dataset
-from augpod_ros.formats.frame_source import Pair
 from augpod_ros.formats.results import pair_detections, write_detections
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.frames import Frame

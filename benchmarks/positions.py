@@ -12,8 +12,8 @@ from augpod_ros.detector import Detector
 from augpod_ros.evaluation.matching import match_boxes
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.frames import Frame
-from augpod_ros.geometry import CHI_SQUARED_90_3D, locate, rays
-from augpod_ros.settings import NodeSettings
+from augpod_ros.imaging.geometry import CHI_SQUARED_90_3D, locate, rays
+from augpod_ros.node_settings import NodeSettings
 from augpod_ros.truth import TruthObject, mask_from_runs
 
 

@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_map_only
 from augpod_ros.cli.flags import detector_settings
 from augpod_ros.detector import Detector
 from augpod_ros.evaluation.evaluate import evaluate
-from augpod_ros.models.preparing import choose_dtype
+from augpod_ros.models.devices import choose_dtype
 
 PRODUCTS = (functional.conv2d, functional.linear, functional.scaled_dot_product_attention)
 
@@ -39,7 +39,7 @@ def main() -> None:
         labelled_frames(arguments.data, arguments.every),
     )
     exact = Detector(settings, precision="float32", candidates=0, proposals=1000)
-    device = exact.engine.device
+    device = exact.backend.engine.device
     emulated = device.type == "cpu" and choose_dtype(None, device) == torch.float32
     fast = Detector(settings, precision="bfloat16") if emulated else Detector(settings)
 
@@ -49,7 +49,7 @@ def main() -> None:
             pairs = [(frame, detector(frame.read_image())) for frame in frames]
         scores = evaluate(pairs)
         figures = (f"{100 * share:.2f}" for share in (scores.pdq, scores.corners.coverage(0.9)))
-        print_row([f"{detector.engine.dtype}, {name}", *figures])
+        print_row([f"{detector.backend.engine.dtype}, {name}", *figures])
 
 
 if __name__ == "__main__":

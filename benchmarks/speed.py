@@ -23,11 +23,11 @@ import torch
 from common import labelled_frames, new_parser, print_head, print_row, score
 from torchvision.models import detection
 
+from augpod_ros.common.paths import DEMO_DRIVE
 from augpod_ros.detector import Detector
-from augpod_ros.drawing import draw_detections
-from augpod_ros.files import DEMO_DRIVE
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.frames import RgbImage
+from augpod_ros.imaging.drawing import draw_detections
 from augpod_ros.timing.measuring import FLOOR, OURS
 
 STOCK_BUILDERS = {

@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
-from augpod_ros.settings import AUTO, Declared, NodeSettings, Settings
+from augpod_ros.common.declared import AUTO, Declared
+from augpod_ros.node_settings import NodeSettings
+from augpod_ros.settings import Settings
 
 PAGE = Path(__file__).with_name("interfaces.md")
 

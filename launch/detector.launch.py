@@ -2,8 +2,8 @@
 
 from launch.actions import OpaqueFunction
 
-from augpod_ros.ros import launching
-from augpod_ros.ros.launch_plan import INPUT_TOPICS
+from augpod_ros.ros.launch import actions as launching
+from augpod_ros.ros.launch.plan import INPUT_TOPICS
 from launch import LaunchDescription
 
 ARGUMENTS = {

@@ -5,10 +5,10 @@ from pathlib import Path
 from launch.actions import ExecuteProcess, OpaqueFunction, Shutdown
 from launch_ros.substitutions import ExecutableInPackage
 
-from augpod_ros.files import DEMO_DRIVE
-from augpod_ros.ros import launching
+from augpod_ros.common.paths import DEMO_DRIVE
 from augpod_ros.ros.environment import large_image_profile
-from augpod_ros.ros.launch_plan import is_on
+from augpod_ros.ros.launch import actions as launching
+from augpod_ros.ros.launch.plan import is_on
 from launch import LaunchDescription
 
 NAMESPACE = "replay"  # apart from a robot's own camera and detector

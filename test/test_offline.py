@@ -36,5 +36,5 @@ def test_reading_stays_a_few_frames_ahead():
 def test_an_error_arrives_after_the_frames_before_it():
     pairs = detect_frames(batch_counter("cpu"), [frame(1), Frame("bare")])
     assert next(pairs)[0].name == "1"
-    with pytest.raises(InputError, match="'bare' has no picture"):
+    with pytest.raises(InputError, match="no picture was found for frame 'bare'"):
         next(pairs)

@@ -1,8 +1,9 @@
 import pytest
 
+from augpod_ros.common.paths import project_path
 from augpod_ros.errors import InputError
-from augpod_ros.files import project_path
-from augpod_ros.settings import Settings, read_config
+from augpod_ros.parameter_files import read_config
+from augpod_ros.settings import Settings
 
 
 @pytest.mark.parametrize(

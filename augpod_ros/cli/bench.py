@@ -13,10 +13,10 @@ from augpod_ros.cli.flags import (
     given_flags,
 )
 from augpod_ros.cli.inputs import add_input_flags, open_input
+from augpod_ros.common.declared import Declared, setting
+from augpod_ros.common.paths import DEMO_DRIVE
 from augpod_ros.errors import InputError
-from augpod_ros.files import DEMO_DRIVE
 from augpod_ros.limits import MAX_IMAGE_SIDE, check_image_size
-from augpod_ros.settings import Declared, setting
 
 if TYPE_CHECKING:
     from augpod_ros.timing.measuring import Benchmark
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from augpod_ros.detector import Detector
-    from augpod_ros.formats.answering import decoded
+    from augpod_ros.formats.decoding import decoded
     from augpod_ros.timing.measuring import benchmark
 
     arguments.input = arguments.input or DEMO_DRIVE

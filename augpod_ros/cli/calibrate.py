@@ -26,16 +26,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from augpod_ros.calibrating.comparison import before_and_after, comparison_table, write_plots
-    from augpod_ros.calibrating.fitting import fit_calibration
-    from augpod_ros.calibrating.observations import observe
+    from augpod_ros.common.progress import with_progress
     from augpod_ros.detector import Detector
     from augpod_ros.evaluation.tables import print_table
-    from augpod_ros.formats.answering import decoded
+    from augpod_ros.formats.decoding import decoded
     from augpod_ros.formats.outputs import replacing
     from augpod_ros.formats.sources import open_frames
-    from augpod_ros.progress import with_progress
     from augpod_ros.uncertainty.calibration_files import calibration_text
+    from augpod_ros.uncertainty.fitting.comparison import (
+        before_and_after,
+        comparison_table,
+        write_plots,
+    )
+    from augpod_ros.uncertainty.fitting.fit import fit_calibration
+    from augpod_ros.uncertainty.fitting.observations import observe
 
     out: Path = arguments.out
     _check_replaceable(out)

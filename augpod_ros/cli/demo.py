@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from augpod_ros.cli.flags import add_detector_flags, detector_settings
 from augpod_ros.cli.inputs import fresh_detections
 from augpod_ros.cli.scoring import add_scoring_flags, score_and_show
-from augpod_ros.files import DEMO_DRIVE
+from augpod_ros.common.paths import DEMO_DRIVE
 from augpod_ros.ros.environment import ros_missing
 
 if TYPE_CHECKING:
-    from augpod_ros.formats.frame_source import FrameSource, Pair
+    from augpod_ros.formats.core.frame_source import FrameSource, Pair
 
 logger = logging.getLogger(__name__)
 
@@ -36,8 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from augpod_ros.animation import Animation
     from augpod_ros.formats.sources import open_frames
+    from augpod_ros.imaging.animation import Animation
 
     settings = detector_settings(arguments)
     if not (settings.model or settings.weights):
@@ -61,7 +61,7 @@ def _detect(frames: "FrameSource", arguments: argparse.Namespace) -> "Generator[
         logger.warning("%s: running the detector directly, without the node", reason)
         yield from fresh_detections(frames, arguments)
     else:
-        from augpod_ros.ros.replay import through_own_node
+        from augpod_ros.ros.replay.running import through_own_node
 
         logger.info("starting the ROS 2 node, then replaying %s frames through it", frames.count)
         yield from through_own_node(frames, detector_settings(arguments))

@@ -12,7 +12,7 @@ from augpod_ros.cli.inputs import add_input_flags, fresh_detections, open_input
 from augpod_ros.errors import InputError
 
 if TYPE_CHECKING:
-    from augpod_ros.formats.frame_source import Pair
+    from augpod_ros.formats.core.frame_source import Pair
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from augpod_ros.common.progress import with_progress
     from augpod_ros.formats.outputs import check_not_an_input
     from augpod_ros.formats.results import write_detections
-    from augpod_ros.progress import with_progress
 
     if not (arguments.out or arguments.draw):
         raise InputError("give --out, --draw or both")
@@ -64,10 +64,10 @@ def _counted(pairs: "Iterable[Pair]") -> "Iterator[Pair]":
 
 
 def _drawn(pairs: "Iterable[Pair]", folder: Path) -> "Iterator[Pair]":
-    from augpod_ros.drawing import draw_detections
-    from augpod_ros.formats.images import DRAWN_SUFFIX, encode_picture
-    from augpod_ros.formats.names import OutputNames
+    from augpod_ros.formats.core.images import DRAWN_SUFFIX, encode_picture
+    from augpod_ros.formats.core.names import OutputNames
     from augpod_ros.formats.outputs import replacing
+    from augpod_ros.imaging.drawing import draw_detections
 
     names = OutputNames()
     for frame, detections in pairs:

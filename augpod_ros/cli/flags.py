@@ -4,7 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from augpod_ros.settings import AUTO, Declared, Settings, read_config
+from augpod_ros.common.declared import AUTO, Declared
+from augpod_ros.parameter_files import read_config
+from augpod_ros.settings import Settings
 
 
 def add_declared_flags(

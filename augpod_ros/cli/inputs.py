@@ -3,7 +3,6 @@
 import argparse
 import logging
 from collections.abc import Iterable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from augpod_ros.formats.frame_source import FrameSource, Pair
+    from augpod_ros.formats.core.frame_source import FrameSource, Pair
     from augpod_ros.frames import Frame
 
 logger = logging.getLogger(__name__)
@@ -113,10 +112,9 @@ def fresh_detections(frames: "Iterable[Frame]", arguments: argparse.Namespace) -
     settings = detector_settings(arguments)
 
     from augpod_ros.detector import Detector
-    from augpod_ros.formats.answering import answer_frames
     from augpod_ros.offline import detect_frames
 
-    yield from answer_frames(frames, partial(detect_frames, Detector(settings)))
+    yield from detect_frames(Detector(settings), frames)
 
 
 def _is_topic(given: Path | None, arguments: argparse.Namespace) -> bool:

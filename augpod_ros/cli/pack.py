@@ -27,11 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from augpod_ros.formats.answering import decoded
+    from augpod_ros.common.progress import with_progress
     from augpod_ros.formats.bags.layout import is_bag
     from augpod_ros.formats.datasets import write_bag
+    from augpod_ros.formats.decoding import decoded
     from augpod_ros.formats.outputs import check_not_an_input
-    from augpod_ros.progress import with_progress
 
     check_not_an_input(arguments.out, arguments.input, arguments.truth)
     source = open_input(arguments, with_geometry=True)

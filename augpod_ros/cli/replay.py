@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     settings = detector_settings(arguments)
     frames = open_input(arguments, with_geometry=running).labelled()
 
-    from augpod_ros.ros.replay import through_own_node, through_running_node
+    from augpod_ros.ros.replay.running import through_own_node, through_running_node
 
     if running:
         topic = arguments.node_image or "image"

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from augpod_ros.cli.flags import add_declared_flags, given_flags
+from augpod_ros.common.declared import Declared, setting
 from augpod_ros.errors import InputError
 from augpod_ros.evaluation.options import PdqOptions
-from augpod_ros.settings import Declared, setting
 
 if TYPE_CHECKING:
     from augpod_ros.detections import Detections
@@ -49,14 +49,14 @@ def score_and_show(
     pictures_at_hand: bool = True,
 ) -> "Scores":
     """Bad flags and missing packages are reported before the first pair is asked for."""
+    from augpod_ros.common.progress import with_progress
     from augpod_ros.evaluation.evaluate import evaluate
-    from augpod_ros.progress import with_progress
 
     options = PdqOptions(**given_flags(arguments, PdqOptions))
     effort = _Effort(**given_flags(arguments, _Effort))
     report: Path | None = arguments.report
     if report:
-        from augpod_ros.evaluation.report import write_report
+        from augpod_ros.evaluation.report.page import write_report
 
         if report.is_dir():
             raise InputError(f"{report}: is a folder; give the report a file name")

@@ -21,7 +21,7 @@ from augpod_ros.errors import InputError
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from augpod_ros.formats.frame_source import FrameSource
+    from augpod_ros.formats.core.frame_source import FrameSource
     from augpod_ros.frames import Frame
 
 logger = logging.getLogger(__name__)
@@ -44,10 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from augpod_ros.formats.answering import decoded
-    from augpod_ros.formats.coco_writer import DATASET_FILE, write_coco_dataset
+    from augpod_ros.common.progress import with_progress
+    from augpod_ros.formats.coco.writer import DATASET_FILE, write_coco_dataset
+    from augpod_ros.formats.decoding import decoded
     from augpod_ros.formats.unpacking import named_by_stamp
-    from augpod_ros.progress import with_progress
 
     if arguments.every < 1:
         raise InputError(f"--every must be 1 or more, not {arguments.every}")

@@ -1,14 +1,11 @@
 """COCO's mAP and moLRP (Oksuz et al., ECCV 2018), which look at boxes and top classes alone.
 
-COCOeval holds every annotation until the end. Here each frame is matched as it comes, a few bytes
-a detection are kept, and COCOeval makes the precision curves from those.
+COCOeval holds every annotation until the end. Here each frame is matched as it comes, and a few
+bytes a detection are kept. The tests hold the results to COCOeval's.
 """
 
-import contextlib
-import io
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +14,6 @@ from augpod_ros.detections import Detections, box_iou
 from augpod_ros.evaluation.labels import ABSENT, probabilities_for, stated_classes, truth_classes
 from augpod_ros.evaluation.matching import UNMATCHED, match_by_overlap
 from augpod_ros.truth import Truth
-
-if TYPE_CHECKING:
-    from pycocotools.cocoeval import COCOeval
 
 Floats = NDArray[np.float64]
 
@@ -31,7 +25,7 @@ _THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _BITS = 1 << np.arange(len(_THRESHOLDS))
 _MOST_PER_CLASS = 100  # detections in a frame
 _SCORE_CUTS = np.arange(101) / 100
-_RECORDS_AT_ONCE = 50_000
+_RECALLS = np.linspace(0, 1, 101)
 # For each reading: a bit for each threshold, and the overlap of the match at the lowest.
 _RECORD = np.dtype([("score", "f8"), ("hit", "u2", 2), ("on_crowd", "u2", 2), ("iou", "f4", 2)])
 
@@ -127,48 +121,26 @@ class BoxTotals:
     def metrics(self, reading: int) -> BoxMetrics:
         precisions = np.empty((len(self._objects), len(_THRESHOLDS)))
         errors = np.empty((len(self._objects), 4))
-        evaluator = _single_list_evaluator()
         for row, (name, objects) in enumerate(self._objects.items()):
             records = np.frombuffer(self._records[name], _RECORD)
-            precisions[row] = _average_precisions(evaluator, records, reading, objects)
+            precisions[row] = _average_precisions(records, reading, objects)
             errors[row] = _optimal_lrp(records, reading, objects)
         columns = precisions.mean(axis=1), precisions[:, 0], precisions[:, 5], *errors.T
         class_ap = dict(zip(self._objects, columns[0].tolist(), strict=True))
         return BoxMetrics(*map(_mean_where_defined, columns), class_ap=class_ap)  # type: ignore[misc, arg-type]
 
 
-def _single_list_evaluator() -> "COCOeval":
-    """One that takes all of a class's detections as if they were of one image."""
-    from pycocotools.cocoeval import COCOeval  # training must start without it
-
-    evaluator = COCOeval(iouType="bbox")
-    params = evaluator._paramsEval = evaluator.params
-    params.imgIds, params.catIds, params.maxDets = [0], [0], [None]
-    params.areaRng = params.areaRng[:1]
-    return evaluator
-
-
-def _average_precisions(
-    evaluator: "COCOeval", records: NDArray[np.void], reading: int, objects: int
-) -> Floats:
-    """(thresholds,). A long list goes a few thresholds at a time, to bound COCOeval's memory."""
-    step = max(len(_BITS) // (1 + len(records) // _RECORDS_AT_ONCE), 1)
-    precisions = []
-    for start in range(0, len(_BITS), step):
-        bits = _BITS[start : start + step, None]
-        evaluator.params.iouThrs = _THRESHOLDS[start : start + step]
-        evaluator.evalImgs = [
-            {
-                "dtScores": records["score"],
-                "dtMatches": records["hit"][:, reading] & bits > 0,
-                "dtIgnore": records["on_crowd"][:, reading] & bits > 0,
-                "gtIgnore": np.zeros(objects, bool),
-            }
-        ]
-        with contextlib.redirect_stdout(io.StringIO()):
-            evaluator.accumulate()
-        precisions.append(evaluator.eval["precision"].mean(axis=(1, 2, 3, 4)))
-    return np.concatenate(precisions)
+def _average_precisions(records: NDArray[np.void], reading: int, objects: int) -> list[float]:
+    """For each threshold, the mean over 101 recalls of the best precision from there on."""
+    ranked = records[np.argsort(-records["score"], kind="stable")]
+    means = []
+    for bit in _BITS:
+        counted = ranked["on_crowd"][:, reading] & bit == 0
+        found = (ranked["hit"][counted, reading] & bit > 0).cumsum()
+        precisions = np.append(found / np.arange(1, len(found) + 1), 0)
+        best_from_here = np.maximum.accumulate(precisions[::-1])[::-1]
+        means.append(float(best_from_here[np.searchsorted(found / objects, _RECALLS)].mean()))
+    return means
 
 
 def _optimal_lrp(records: NDArray[np.void], reading: int, objects: int) -> list[float]:

@@ -1,10 +1,10 @@
 """Scoring a stream of frames."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from augpod_ros.common.read_ahead import results_in_order
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.evaluation.measures import Extras, FrameMeasures, measure_frame
@@ -48,12 +48,4 @@ def evaluate(
 
 
 def _in_threads(jobs: Iterable[Job], workers: int) -> Iterator[FrameMeasures]:
-    """Results in order. Unlike Executor.map, this reads only a few jobs ahead."""
-    with ThreadPoolExecutor(workers) as pool:
-        pending: deque[Future[FrameMeasures]] = deque()
-        for job in jobs:
-            pending.append(pool.submit(job))
-            if len(pending) >= _JOBS_PER_WORKER * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    return results_in_order(ThreadPoolExecutor(workers), jobs, _JOBS_PER_WORKER * workers)

@@ -9,7 +9,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.evaluation.box_metrics import BoxMatches, match_like_coco
 from augpod_ros.evaluation.matching import Integers, match_boxes
 from augpod_ros.evaluation.options import PdqOptions
-from augpod_ros.evaluation.pdq import FramePairs, FrameScore, pair_frame
+from augpod_ros.evaluation.pdq.pairing import FramePairs, FrameScore, pair_frame
 from augpod_ros.frames import Frame, RgbImage
 from augpod_ros.settings import Settings
 from augpod_ros.truth import Truth
@@ -66,7 +66,7 @@ def picture_of(frame: Frame) -> RgbImage | None:
 
 
 def _is_dark(frame: Frame) -> bool | None:
-    from augpod_ros.gamma import mean_value  # loads OpenCV
+    from augpod_ros.imaging.brightening import mean_value  # loads OpenCV
 
     picture = picture_of(frame)
     return None if picture is None else mean_value(picture) < DARK_BELOW

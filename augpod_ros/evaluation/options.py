@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from augpod_ros.settings import Declared, setting
+from augpod_ros.common.declared import Declared, setting
 
 DEFAULT_RULE = "pdq_evaluation"
 CHALLENGE_2019 = "challenge-2019"

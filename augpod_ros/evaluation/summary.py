@@ -1,24 +1,20 @@
 """Scores as the JSON object, and the notes that a reader needs to take them rightly."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from augpod_ros.evaluation.box_metrics import BoxMetrics
-from augpod_ros.evaluation.honesty import CornerTotals
-from augpod_ros.evaluation.pdq import PdqTotals
-
-if TYPE_CHECKING:
-    from augpod_ros.evaluation.scores import Scores
+from augpod_ros.evaluation.pdq.pairing import PdqTotals
+from augpod_ros.evaluation.reliability import CornerTotals
+from augpod_ros.evaluation.totals import RunTotals
 
 FORMAT_VERSION = 1
 COVERAGE_PERCENTS = (50, 90, 95)
 _NAMES_SHOWN = 5
 
 
-def summarise(scores: Scores) -> dict[str, Any]:
+def summarise(scores: RunTotals) -> dict[str, Any]:
     totals = scores.totals
     return {
         "format_version": FORMAT_VERSION,
@@ -47,7 +43,7 @@ def summarise(scores: Scores) -> dict[str, Any]:
     }
 
 
-def notes_on(scores: Scores) -> list[str]:
+def notes_on(scores: RunTotals) -> list[str]:
     notes = []
     if scores.unanswered_frames:
         notes.append(

@@ -7,9 +7,9 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
-from augpod_ros.evaluation.honesty import CornerTotals
 from augpod_ros.evaluation.options import PdqOptions
-from augpod_ros.evaluation.pdq import PdqTotals
+from augpod_ros.evaluation.pdq.pairing import PdqTotals
+from augpod_ros.evaluation.reliability import CornerTotals
 from augpod_ros.evaluation.scores import Scores
 from augpod_ros.evaluation.summary import COVERAGE_PERCENTS, notes_on
 

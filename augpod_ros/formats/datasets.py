@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from augpod_ros.formats.coco_writer import write_coco_dataset
+from augpod_ros.formats.coco.writer import write_coco_dataset
 from augpod_ros.formats.outputs import check_bag_path, replacing
 from augpod_ros.frames import Frame
 

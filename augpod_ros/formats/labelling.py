@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.documents import located
-from augpod_ros.formats.frame_source import FrameSource, with_truth
-from augpod_ros.formats.names import NameIndex
+from augpod_ros.formats.core.documents import located
+from augpod_ros.formats.core.frame_source import FrameSource, with_truth
+from augpod_ros.formats.core.names import NameIndex
 from augpod_ros.frames import Frame
 
 logger = logging.getLogger(__name__)

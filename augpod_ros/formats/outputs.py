@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from augpod_ros.common.atomic import atomic_path, errors_naming
 from augpod_ros.errors import InputError
-from augpod_ros.files import atomic_path, errors_naming
 from augpod_ros.formats.bags.layout import holds_only_a_bag, is_bag
-from augpod_ros.formats.documents import VERSION_KEY
+from augpod_ros.formats.core.documents import VERSION_KEY
 
 
 def check_not_an_input(output: Path, *inputs: Path | None) -> None:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from augpod_ros.errors import InputError, suggestion
 from augpod_ros.formats.bags.layout import is_bag
-from augpod_ros.formats.coco_results import Categories, result_pairs, write_results
-from augpod_ros.formats.documents import read_json
-from augpod_ros.formats.frame_source import FrameSource, Pair
+from augpod_ros.formats.coco.results import Categories, result_pairs, write_results
+from augpod_ros.formats.core.documents import read_json
+from augpod_ros.formats.core.frame_source import FrameSource, Pair
 from augpod_ros.formats.outputs import check_bag_path, check_results_path, replacing
-from augpod_ros.formats.rvc1 import Submission, write_submission
-from augpod_ros.formats.rvc1_pairing import folder_pairs, sequence_file, submission_pairs
+from augpod_ros.formats.rvc1.pairing import folder_pairs, sequence_file, submission_pairs
+from augpod_ros.formats.rvc1.submissions import Submission, write_submission
 
 FORMATS = ("rvc1", "coco", "bag")
 

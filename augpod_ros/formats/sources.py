@@ -4,14 +4,14 @@ import logging
 from pathlib import Path
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats import rvc1_truth
 from augpod_ros.formats.bags.layout import is_bag
-from augpod_ros.formats.coco import coco_frames
-from augpod_ros.formats.documents import read_json
-from augpod_ros.formats.frame_source import FrameSource
-from augpod_ros.formats.images import ImageFile, image_files
+from augpod_ros.formats.coco.reader import coco_frames
+from augpod_ros.formats.core.documents import read_json
+from augpod_ros.formats.core.frame_source import FrameSource
+from augpod_ros.formats.core.images import ImageFile, image_files
+from augpod_ros.formats.core.names import IMAGE_SUFFIXES, stamp_in_name
 from augpod_ros.formats.labelling import attach_truth
-from augpod_ros.formats.names import IMAGE_SUFFIXES, stamp_in_name
+from augpod_ros.formats.rvc1 import truth as rvc1_truth
 from augpod_ros.frames import Frame
 
 __all__ = ["FrameSource", "open_frames"]

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from augpod_ros.classes import BACKGROUND, class_key
 from augpod_ros.detections import Detections
-from augpod_ros.formats.frame_source import Pair
-from augpod_ros.formats.names import stamp_in_name, stamp_name
+from augpod_ros.formats.core.frame_source import Pair
+from augpod_ros.formats.core.names import stamp_in_name, stamp_name
 from augpod_ros.frames import Frame
 from augpod_ros.truth import Truth, TruthObject, runs_from_mask
 

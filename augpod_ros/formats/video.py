@@ -9,9 +9,9 @@ from typing import Any
 import cv2
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.documents import located
-from augpod_ros.formats.frame_source import FrameSource
-from augpod_ros.formats.names import stamp_name
+from augpod_ros.formats.core.documents import located
+from augpod_ros.formats.core.frame_source import FrameSource
+from augpod_ros.formats.core.names import stamp_name
 from augpod_ros.frames import Frame
 from augpod_ros.limits import check_image_size
 

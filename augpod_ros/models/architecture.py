@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from augpod_ros.settings import Declared, setting
+from augpod_ros.common.declared import Declared, setting
 
 RCNN_FAMILIES = ("fasterrcnn", "maskrcnn", "cascade", "htc")
 DENSE_FAMILIES = ("fcos", "uadet")

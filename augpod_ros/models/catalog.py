@@ -4,8 +4,8 @@ from pathlib import Path
 
 from torchvision.models import detection
 
+from augpod_ros.common.paths import PACKAGE_DATA
 from augpod_ros.errors import InputError
-from augpod_ros.files import PACKAGE_DATA
 from augpod_ros.models.checkpoints import load_network
 from augpod_ros.models.downloads import hub_file, torchvision_file
 from augpod_ros.models.network import Network

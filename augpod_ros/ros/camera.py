@@ -14,15 +14,15 @@ from std_msgs.msg import Header
 
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
-from augpod_ros.formats.encodings import decode_depth
-from augpod_ros.formats.messages import stamp_ns
+from augpod_ros.formats.core.encodings import decode_depth
+from augpod_ros.formats.core.messages import stamp_ns
 from augpod_ros.frames import RgbImage
-from augpod_ros.geometry import locate
-from augpod_ros.ros.camera_info import display_camera, physical_camera
-from augpod_ros.ros.decoders import Decoder
+from augpod_ros.imaging.geometry import locate
 from augpod_ros.ros.depth import DepthMatcher
 from augpod_ros.ros.diagnostics import FrameCounts, camera_status
 from augpod_ros.ros.logs import Problems, describe
+from augpod_ros.ros.messages.camera_info import display_camera, physical_camera
+from augpod_ros.ros.messages.decoders import Decoder
 from augpod_ros.ros.outputs import Outputs
 from augpod_ros.ros.parameters import Parameters
 from augpod_ros.ros.topics import FollowingSubscription

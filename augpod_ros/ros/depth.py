@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from augpod_ros.formats.messages import stamp_ns
+from augpod_ros.formats.core.messages import stamp_ns
 
 _KEPT = 10
 _PATIENCE_SECONDS = 3.0

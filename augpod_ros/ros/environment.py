@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
-from augpod_ros.files import project_path
+from augpod_ros.common.paths import project_path
 
 # Fast DDS 3 reads the first and warns about the second, which older releases read.
 _PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import rclpy
-import torch
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
@@ -18,13 +17,13 @@ from vision_msgs.msg import LabelInfo
 from augpod_ros.detector import Detector
 from augpod_ros.errors import InputError
 from augpod_ros.ros.camera import CameraStream
-from augpod_ros.ros.conversions import label_info_message
-from augpod_ros.ros.decoders import choose_decoder
 from augpod_ros.ros.diagnostics import detector_status
 from augpod_ros.ros.logs import RosLogHandler, describe
+from augpod_ros.ros.messages.conversions import label_info_message
+from augpod_ros.ros.messages.decoders import choose_decoder
 from augpod_ros.ros.parameters import Parameters
 from augpod_ros.ros.topics import create_publisher
-from augpod_ros.ros.worker import DetectorBroken, Worker, single_threaded_torch
+from augpod_ros.ros.worker import DetectorBroken, Worker
 from augpod_ros.settings import Settings
 
 DetectorFactory = Callable[[Settings], Detector]
@@ -72,7 +71,6 @@ class DetectorNode(LifecycleNode):
             self._worker.close()
             self._worker = None
         gc.collect()
-        torch.cuda.empty_cache()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         return self._attempt(self._load, undo=self.release)
@@ -106,8 +104,7 @@ class DetectorNode(LifecycleNode):
     def _load(self) -> None:
         options = self.parameters.node_settings
         decode = choose_decoder(options.image_decoder)
-        with single_threaded_torch():
-            detector = self._make_detector(self.parameters.settings)
+        detector = self._make_detector(self.parameters.settings)
         self._worker = Worker(detector)
         for name in dict.fromkeys(options.cameras or [""]):
             self._cameras.append(CameraStream(self, name, self.parameters, decode, self._worker))

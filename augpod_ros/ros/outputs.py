@@ -9,13 +9,17 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from augpod_ros.detections import Detections
-from augpod_ros.drawing import draw_detections
-from augpod_ros.formats.messages import detections_2d_message, detections_message, image_message
+from augpod_ros.formats.core.messages import (
+    detections_2d_message,
+    detections_message,
+    image_message,
+)
 from augpod_ros.frames import Camera, RgbImage
-from augpod_ros.geometry import Array, Position
+from augpod_ros.imaging.drawing import draw_detections
+from augpod_ros.imaging.geometry import Array, Position
 from augpod_ros.msg import ProbabilisticDetectionArray
-from augpod_ros.ros.conversions import detections_3d_message, make
-from augpod_ros.ros.markers import ellipsoid_markers, image_markers, no_markers
+from augpod_ros.ros.messages.conversions import detections_3d_message, make
+from augpod_ros.ros.messages.markers import ellipsoid_markers, image_markers, no_markers
 from augpod_ros.ros.topics import create_publisher
 
 OUTPUT_TYPES = {

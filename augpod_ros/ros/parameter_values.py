@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from augpod_ros.settings import AUTO, Declared, NodeSettings, Settings
+from augpod_ros.common.declared import AUTO, Declared
+from augpod_ros.node_settings import NodeSettings
+from augpod_ros.settings import Settings
 
 RULES = Settings.rules() | NodeSettings.rules()
 

@@ -14,9 +14,11 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from augpod_ros.common.declared import Rule
 from augpod_ros.errors import InputError
+from augpod_ros.node_settings import NodeSettings
 from augpod_ros.ros.parameter_values import RULES, parameter_values, split_settings
-from augpod_ros.settings import NodeSettings, Rule, Settings
+from augpod_ros.settings import Settings
 
 if TYPE_CHECKING:
     from augpod_ros.detector import Detector

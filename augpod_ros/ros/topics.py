@@ -21,8 +21,8 @@ from rclpy.qos import (
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
+from augpod_ros.common.declared import Rule
 from augpod_ros.ros.parameters import start_up_overrides
-from augpod_ros.settings import Rule
 
 _QUIET_SECONDS = 3.0
 _DEPTH = 5  # callbacks only store the message, so this queue holds no backlog

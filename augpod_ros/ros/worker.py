@@ -2,12 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 
 import numpy as np
-import torch
 
 from augpod_ros.detections import Detections
 from augpod_ros.detector import Detector
@@ -19,20 +17,6 @@ _FAILURES_BEFORE_PROBE = 3
 
 class DetectorBroken(RuntimeError):
     """A fault that only a new process can mend."""
-
-
-@contextmanager
-def single_threaded_torch() -> Iterator[None]:
-    """For torch's work outside the worker. A second OpenMP team would slow the worker's own.
-
-    With more threads than cores, OpenMP puts them to sleep between all operations.
-    """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 class Worker:
@@ -69,6 +53,7 @@ class Worker:
     def close(self) -> None:
         self.stop()
         self._thread.shutdown()
+        self.detector.close()
 
     def offer(self, camera: Hashable, job: Callable[[], None]) -> bool:
         """Queue a job. True if it replaced an older one, whose place in the queue it keeps."""

@@ -8,20 +8,22 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
 
+from augpod_ros.backends.torch.backend import TorchBackend
+from augpod_ros.backends.torch.cuda_graphs import GraphCache
+from augpod_ros.common.progress import with_progress
 from augpod_ros.detector import Detector
 from augpod_ros.frames import RgbImage
-from augpod_ros.gamma import correct_dark
+from augpod_ros.imaging.brightening import correct_dark
 from augpod_ros.models.catalog import weights_path
-from augpod_ros.models.cuda_graphs import GraphCache
 from augpod_ros.models.inputs import fitted_size
-from augpod_ros.progress import with_progress
 from augpod_ros.timing.baselines import STOCK, STOCK_WITHOUT_MASKS, Pass, stock_passes
+from augpod_ros.uncertainty.applying import to_detections
 from augpod_ros.uncertainty.merging import merge_samples
-from augpod_ros.uncertainty.reporting import report
 
 OURS, FLOOR, K_PASSES = "augpod", "dense_layers", "k_passes"
 _STAGE_RUNS = 5
@@ -56,7 +58,7 @@ def benchmark(
     detector: Detector, images: Sequence[RgbImage], runs: int, baselines: bool, k_passes: bool
 ) -> Benchmark:
     """The images must have one size."""
-    engine, settings = detector.engine, detector.settings
+    engine, settings = cast(TorchBackend, detector.backend).engine, detector.settings
     found = [len(detector(image)) for image in images[:runs]]
     host_mb, gpu_mb = _peak_memory(engine.device)
     passes: dict[str, Pass] = {OURS: detector, FLOOR: _dense_layers(detector, images[0])}
@@ -113,7 +115,7 @@ def _in_turns(
 @torch.inference_mode()
 def _dense_layers(detector: Detector, image: RgbImage) -> Pass:
     """The trunk alone on input that is ready, which no work on the rest can beat."""
-    engine = detector.engine
+    engine = cast(TorchBackend, detector.backend).engine
     size = fitted_size(image.shape[0], image.shape[1], engine.input_size)
     ready = engine.preprocessor(torch.from_numpy(image)[None].to(engine.device), size)
 
@@ -128,7 +130,7 @@ def _dense_layers(detector: Detector, image: RgbImage) -> Pass:
 
 @torch.inference_mode()
 def _stages(detector: Detector, images: Sequence[RgbImage]) -> dict[str, float]:
-    engine, settings = detector.engine, detector.settings
+    engine, settings = cast(TorchBackend, detector.backend).engine, detector.settings
     network, seconds = engine.network, defaultdict(list)
 
     @contextmanager
@@ -154,7 +156,7 @@ def _stages(detector: Detector, images: Sequence[RgbImage]) -> dict[str, float]:
             clusters = merge_samples(inference.samples, network.min_score, network.nms_iou)
         with stage("calibrate"):
             threshold = detector.score_threshold
-            found = report(
+            found = to_detections(
                 clusters, detector.class_names, settings, detector.calibration, threshold
             )
         if settings.masks:

@@ -1,10 +1,11 @@
 """The batches of a run. Each is a function of the seed and the step, so resuming is exact."""
 
 import math
-from collections import deque
-from collections.abc import Generator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import count
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from augpod_ros.common.read_ahead import results_in_order
 from augpod_ros.frames import Frame
 from augpod_ros.models.inputs import normalise
 from augpod_ros.models.network import Network, Target
@@ -46,29 +48,30 @@ def examples_by_step(
 ) -> Generator[list[Example], None, None]:
     """This process's `share` of each step's examples, without end, prepared ahead in threads."""
     steps_per_epoch = math.ceil(len(frames) / recipe.batch_size)
-    ahead: deque[list[Future[Example]]] = deque()
-    with ThreadPoolExecutor(recipe.workers) as pool:
+
+    slots = range(recipe.batch_size)[share]
+
+    def jobs() -> Iterator[Callable[[], Example]]:
         for step in count(first_step):
             epoch, row = divmod(step, steps_per_epoch)
             if row == 0 or step == first_step:
                 order = epoch_order(frames, recipe, epoch)
             scales = np.random.default_rng([recipe.seed, _SCALE, step])
             scale = scales.uniform(recipe.min_scale, recipe.max_scale)
-            ahead.append(
-                [
-                    pool.submit(
-                        augmented,
-                        frames[order[row, slot]],
-                        recipe,
-                        round(network.architecture.input_size * scale),
-                        network.has_masks,
-                        np.random.default_rng([recipe.seed, _EXAMPLE, step, slot]),
-                    )
-                    for slot in range(recipe.batch_size)[share]
-                ]
-            )
-            if len(ahead) > STEPS_AHEAD:
-                yield [future.result() for future in ahead.popleft()]
+            for slot in slots:
+                yield partial(
+                    augmented,
+                    frames[order[row, slot]],
+                    recipe,
+                    round(network.architecture.input_size * scale),
+                    network.has_masks,
+                    np.random.default_rng([recipe.seed, _EXAMPLE, step, slot]),
+                )
+
+    pool = ThreadPoolExecutor(recipe.workers)
+    with closing(results_in_order(pool, jobs(), STEPS_AHEAD * len(slots))) as examples:
+        while True:
+            yield list(islice(examples, len(slots)))
 
 
 def collate(examples: list[Example], size_divisor: int, device: torch.device) -> Batch:

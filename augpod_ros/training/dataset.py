@@ -12,11 +12,11 @@ from tempfile import mkdtemp
 import numpy as np
 
 from augpod_ros.classes import BACKGROUND, class_key
+from augpod_ros.common.progress import with_progress
 from augpod_ros.errors import InputError
-from augpod_ros.formats.images import ImageFile
+from augpod_ros.formats.core.images import ImageFile
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.frames import Frame
-from augpod_ros.progress import with_progress
 from augpod_ros.training.recipe import Recipe
 from augpod_ros.truth import Truth
 

@@ -15,8 +15,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from augpod_ros.common.atomic import atomic_path
 from augpod_ros.errors import InputError
-from augpod_ros.files import atomic_path
 from augpod_ros.models.architecture import Architecture
 from augpod_ros.models.checkpoints import build_network
 from augpod_ros.models.network import Network

@@ -6,10 +6,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from augpod_ros.common.declared import Declared, Rule, setting
+from augpod_ros.common.paths import project_path
+from augpod_ros.common.yaml_files import read_yaml_mapping
 from augpod_ros.errors import InputError, suggestion
-from augpod_ros.files import project_path, read_yaml_mapping
 from augpod_ros.models.architecture import Architecture
-from augpod_ros.settings import MODELS, Declared, Rule, Settings, setting
+from augpod_ros.settings import MODELS, Settings
 
 RECIPES = project_path("config/train")
 RUN_RECIPE = "run-recipe.yaml"  # in a run's folder: the recipe with the flags applied

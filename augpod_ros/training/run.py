@@ -8,11 +8,11 @@ from pathlib import Path
 
 import torch
 
-from augpod_ros.calibrating.weights import calibrate_weights
 from augpod_ros.errors import InputError
 from augpod_ros.models.checkpoints import save_network
-from augpod_ros.models.preparing import choose_device, choose_dtype
+from augpod_ros.models.devices import choose_device, choose_dtype
 from augpod_ros.training.batches import examples_by_step
+from augpod_ros.training.calibrating import calibrate_weights
 from augpod_ros.training.dataset import Dataset, load_dataset
 from augpod_ros.training.folder import Progress, RunFolder, SavedRun
 from augpod_ros.training.learner import Diverged, Learner

@@ -8,8 +8,9 @@ from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import DENSE_FAMILIES, RCNN_FAMILIES, Architecture
 from augpod_ros.models.backbones import Stages
 from augpod_ros.models.catalog import weights_path
-from augpod_ros.models.checkpoints import adopt_weights, build_network, load_network
+from augpod_ros.models.checkpoints import build_network, load_network
 from augpod_ros.models.network import Network
+from augpod_ros.models.transfer import adopt_weights
 from augpod_ros.training.recipe import BACKBONE_PARTS, Recipe
 
 # These have no weights of their own, and share most layers with Mask R-CNN.

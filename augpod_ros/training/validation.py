@@ -1,9 +1,11 @@
 """Scoring a network in training through the same Detector that will run it."""
 
+from contextlib import closing
+from copy import deepcopy
 from dataclasses import asdict
-from importlib.util import find_spec
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from augpod_ros.backends.torch.backend import TorchBackend
 from augpod_ros.detector import Detector
 from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.frames import Frame
@@ -14,17 +16,24 @@ from augpod_ros.settings import Settings
 
 class Validation(NamedTuple):
     pdq: float  # at the model's default score threshold
-    map: float | None = None  # over all detections, as is usual; it needs pycocotools
-    ap50: float | None = None
+    map: float | None  # over all detections, as is usual
+    ap50: float | None
+
+
+def network_detector(network: Network, **settings: Any) -> Detector:
+    """A detector on a copy of a network in memory, with the generic calibration."""
+    checked = Settings().updated(settings)
+    return Detector(checked, TorchBackend(deepcopy(network), checked))
 
 
 def validation_scores(network: Network, frames: list[Frame], settings: Settings) -> Validation:
-    detector = Detector.from_network(network, **asdict(settings))
-    threshold = detector.score_threshold
-    detector.update(score_threshold=0)
-    pairs = list(zip(frames, (found for _, found in detect_frames(detector, frames)), strict=True))
-    reported = evaluate((frame, found[found.scores >= threshold]) for frame, found in pairs)
-    if not find_spec("pycocotools"):
-        return Validation(reported.pdq)
+    with closing(network_detector(network, **asdict(settings))) as detector:
+        threshold = detector.score_threshold
+        detector.update(score_threshold=0)
+        answers = (found for _, found in detect_frames(detector, frames))
+        pairs = list(zip(frames, answers, strict=True))
+    reported = evaluate(
+        (frame, found and found[found.scores >= threshold]) for frame, found in pairs
+    )
     ranked = evaluate(pairs).box_metrics
     return Validation(reported.pdq, ranked.map, ranked.ap50)

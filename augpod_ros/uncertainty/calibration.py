@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from augpod_ros.common.declared import Declared, setting
 from augpod_ros.detections import box_iou
-from augpod_ros.settings import Declared, setting
 from augpod_ros.uncertainty.merging import Clusters, Floats
 
 OUTWARD = np.array([-1.0, -1.0, 1.0, 1.0])  # the direction in which each side grows a box

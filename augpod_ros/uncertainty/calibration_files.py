@@ -7,9 +7,10 @@ from typing import Any
 
 import yaml
 
+from augpod_ros.common.declared import Declared
+from augpod_ros.common.paths import PACKAGE_DATA
+from augpod_ros.common.yaml_files import parse_yaml_mapping, read_yaml_mapping
 from augpod_ros.errors import InputError, suggestion
-from augpod_ros.files import PACKAGE_DATA, parse_yaml_mapping, read_yaml_mapping
-from augpod_ros.settings import Declared
 from augpod_ros.uncertainty.calibration import Binding, Calibration
 
 FORMAT_KEY, FORMAT_VERSION = "augpod_calibration", 1

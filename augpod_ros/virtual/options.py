@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from augpod_ros.settings import Declared, setting
+from augpod_ros.common.declared import Declared, setting
 
 SPLITS = ("train", "test")
 CAMERA_HEIGHTS = {"tall": 1.55, "medium": 1.2, "short": 0.9}  # metres

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from augpod_ros.files import atomic_path
+from augpod_ros.common.atomic import atomic_path
+from augpod_ros.common.progress import with_progress
+from augpod_ros.formats.core.images import ImageFile, encode_picture
 from augpod_ros.formats.datasets import write_bag, write_coco_dataset
-from augpod_ros.formats.images import ImageFile, encode_picture
 from augpod_ros.formats.outputs import check_new_folder
 from augpod_ros.frames import Frame
-from augpod_ros.progress import with_progress
 from augpod_ros.virtual.options import RenderOptions
 
 CREDITS_FILE = "CREDITS.txt"

@@ -4,13 +4,14 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import deque
 from collections.abc import Generator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
+from augpod_ros.common.read_ahead import results_in_order
 from augpod_ros.frames import Frame
 from augpod_ros.virtual.built_in import BuiltInWorld
 from augpod_ros.virtual.options import RenderOptions
@@ -33,16 +34,9 @@ def render_frames(options: RenderOptions, furniture: Path) -> Generator[Frame, N
         return
     # An OpenGL context does not survive a fork.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare_worker)
-    try:
-        pending: deque[Future[list[Frame]]] = deque()
-        for job in jobs:
-            pending.append(pool.submit(_render, options, furniture, job))
-            if len(pending) > 2 * workers:
-                yield from pending.popleft().result()
-        while pending:
-            yield from pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    calls = (partial(_render, options, furniture, job) for job in jobs)
+    with closing(results_in_order(pool, calls, 2 * workers)) as rendered:
+        yield from chain.from_iterable(rendered)
 
 
 def _prepare_worker() -> None:

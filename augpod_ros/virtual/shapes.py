@@ -94,8 +94,8 @@ def bowl(rng: Generator) -> Model:
 
 def wine_glass(rng: Generator) -> Model:
     glass = (0.78, 0.86, 0.9)
-    wine = rng.choice([glass, (0.45, 0.05, 0.14), (0.88, 0.82, 0.5)])
-    sections = [
+    wine = rng.choice(np.array([glass, (0.45, 0.05, 0.14), (0.88, 0.82, 0.5)]))
+    sections: list[tuple[ArrayLike, ArrayLike]] = [
         ([(0, 0), (36, 0), (36, 3), (6, 9), (5, 80), (12, 90)], glass),
         ([(12, 90), (32, 104), (42, 125), (43, 140), (0, 140)], wine),
         ([(43, 140), (41, 165), (34, 198), (32, 198), (39, 165), (41, 140)], glass),
@@ -105,7 +105,7 @@ def wine_glass(rng: Generator) -> Model:
 
 def cake(rng: Generator) -> Model:
     radius, height = rng.uniform(0.1, 0.13), rng.uniform(0.07, 0.1)
-    icing = rng.choice([(0.3, 0.16, 0.09), (0.97, 0.92, 0.8), (0.96, 0.65, 0.72)])
+    icing = tuple(rng.choice(np.array([(0.3, 0.16, 0.09), (0.97, 0.92, 0.8), (0.96, 0.65, 0.72)])))
     sponge = (0.85, 0.65, 0.35)
     layers = [
         _turned([(radius, height * layer / 4), (radius, height * (layer + 1) / 4)], colour)
@@ -134,7 +134,7 @@ def book(rng: Generator) -> Model:
 
 
 def keyboard(rng: Generator) -> Model:
-    case, caps = rng.choice([(0.06, 0.26), (0.55, 0.92), (0.7, 0.12)])
+    case, caps = rng.choice(np.array([(0.06, 0.26), (0.55, 0.92), (0.7, 0.12)])).tolist()
     key = box((0.019, 0.008, 0.019), (0, 0.016, 0), [caps] * 3)
     keys = [
         replace(key, positions=key.positions + np.array([column - 8, 0, row - 2]) * 0.025)

@@ -2,13 +2,13 @@ import shutil
 
 from support.drive import day_picture, drive_frames
 
-from augpod_ros.calibrating.weights import calibrate_weights
+from augpod_ros.common.paths import DEMO_DRIVE
 from augpod_ros.detector import Detector
-from augpod_ros.files import DEMO_DRIVE
+from augpod_ros.formats.core.images import ImageFile
 from augpod_ros.formats.datasets import write_coco_dataset
-from augpod_ros.formats.images import ImageFile
 from augpod_ros.models.catalog import weights_path
 from augpod_ros.settings import Settings
+from augpod_ros.training.calibrating import calibrate_weights
 
 # No shipped calibration is bound to this dropout rate.
 FLAGS = ("--model", "uadet-tiny", "--dropout", "0.2")

@@ -5,7 +5,7 @@ from PIL import Image
 from support.ros_platform import needs_ros
 
 from augpod_ros.cli import demo
-from augpod_ros.files import DEMO_DRIVE
+from augpod_ros.common.paths import DEMO_DRIVE
 from augpod_ros.formats.sources import open_frames
 
 

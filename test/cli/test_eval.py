@@ -81,5 +81,5 @@ def test_scoring_a_file_imports_no_torch_ros_or_plotting(dataset):
     program = "import sys; from augpod_ros.cli.main import main; main(); print(*sys.modules)"
     command = [sys.executable, "-c", program, *map(str, words(dataset))]
     modules = set(subprocess.check_output(command, text=True).splitlines()[-1].split())
-    assert "augpod_ros.evaluation.pdq" in modules
+    assert "augpod_ros.evaluation.pdq.pairing" in modules
     assert not modules & {"torch", "rclpy", "rosbags", "matplotlib", "cv2"}

@@ -4,8 +4,8 @@ import pytest
 from support.recordings import detections_at, frame, header, image_at, record
 
 from augpod_ros.detections import Detections
-from augpod_ros.formats import messages
 from augpod_ros.formats.bags.types import make
+from augpod_ros.formats.core import messages
 from augpod_ros.formats.datasets import write_coco_dataset
 from augpod_ros.formats.sources import open_frames
 

@@ -4,7 +4,6 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from support.scored import CLASSES, LEFT, RIGHT, detected, rectangle, truth_of
 
-from augpod_ros.evaluation import box_metrics
 from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.evaluation.matching import match_boxes
 from augpod_ros.frames import Frame
@@ -52,9 +51,7 @@ def cocoeval(pairs):
     return evaluator.stats[:3]
 
 
-@pytest.mark.parametrize("records_at_once", [50, 50_000])
-def test_map_equals_a_whole_run_of_cocoeval(records_at_once, monkeypatch):
-    monkeypatch.setattr(box_metrics, "_RECORDS_AT_ONCE", records_at_once)
+def test_map_equals_a_whole_run_of_cocoeval():
     pairs = list(crowded_frames())
     metrics = evaluate(pairs).box_metrics
     assert 0.05 < metrics.map < 0.9

@@ -9,8 +9,8 @@ from support.scored import HEIGHT, LEFT, RIGHT, WIDTH, detected, rectangle, trut
 
 from augpod_ros.errors import InputError
 from augpod_ros.evaluation.evaluate import evaluate
-from augpod_ros.evaluation.honesty import CornerTotals
 from augpod_ros.evaluation.options import PdqOptions
+from augpod_ros.evaluation.reliability import CornerTotals
 from augpod_ros.frames import Frame
 from augpod_ros.truth import TruthObject
 

@@ -6,7 +6,7 @@ from support.scored import HEIGHT, LEFT, RIGHT, WIDTH, detected, rectangle, trut
 
 from augpod_ros.errors import InputError
 from augpod_ros.evaluation.options import PdqOptions
-from augpod_ros.evaluation.pdq import PdqTotals, pairwise_qualities, score_frame
+from augpod_ros.evaluation.pdq.pairing import PdqTotals, pairwise_qualities, score_frame
 from augpod_ros.truth import TruthObject
 
 

@@ -3,9 +3,9 @@ import pytest
 from support.literal_pdq import KINDS, literal_qualities, random_frame, standard_cdf
 from support.scored import HEIGHT, LEFT, WIDTH, detected, rectangle, truth_of
 
-from augpod_ros.evaluation.bivariate import cdf_grid
 from augpod_ros.evaluation.options import PdqOptions
-from augpod_ros.evaluation.pdq import pair_frame, pairwise_qualities
+from augpod_ros.evaluation.pdq.bivariate import cdf_grid
+from augpod_ros.evaluation.pdq.pairing import pair_frame, pairwise_qualities
 
 
 @pytest.mark.parametrize("rho", [0, 0.01, -0.5, 0.9, -0.98, 0.981, -0.999, 0.999999, 1, -1])

@@ -9,8 +9,8 @@ import pytest
 from support.scored import HEIGHT, LEFT, RIGHT, WIDTH, detected, rectangle, truth_of
 
 from augpod_ros.evaluation.evaluate import evaluate
-from augpod_ros.evaluation.plots import coverage_plot
-from augpod_ros.evaluation.report import write_report
+from augpod_ros.evaluation.report.page import write_report
+from augpod_ros.evaluation.report.plots import coverage_plot
 from augpod_ros.evaluation.tables import print_scores
 from augpod_ros.frames import Frame
 

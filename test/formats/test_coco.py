@@ -6,8 +6,8 @@ from pycocotools.coco import COCO
 from support.recordings import assert_same_truth, frame, picture
 
 from augpod_ros.errors import InputError
+from augpod_ros.formats.core.images import encode_picture
 from augpod_ros.formats.datasets import write_coco_dataset
-from augpod_ros.formats.images import encode_picture
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.frames import Camera
 from augpod_ros.truth import mask_from_runs

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support.recordings import picture
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.encodings import decode_depth, decode_image
-from augpod_ros.formats.images import ImageFile
+from augpod_ros.formats.core.encodings import decode_depth, decode_image
+from augpod_ros.formats.core.images import ImageFile
 
 COLOUR = (200, 120, 40)
 LUMA, BLUE_DIFFERENCE, RED_DIFFERENCE = 132, 81, 169  # of COLOUR, by BT.601

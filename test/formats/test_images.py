@@ -8,7 +8,7 @@ from PIL import Image
 from support.recordings import picture
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.images import ImageFile, encode_picture
+from augpod_ros.formats.core.images import ImageFile, encode_picture
 from augpod_ros.formats.sources import open_frames
 
 RGB = picture(0)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pycocotools import mask as coco_mask
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.masks import runs_from_segmentation, string_from_runs
+from augpod_ros.formats.core.masks import runs_from_segmentation, string_from_runs
 from augpod_ros.truth import mask_from_runs
 
 

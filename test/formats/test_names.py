@@ -1,7 +1,7 @@
 import pytest
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.names import NameIndex, OutputNames, stamp_in_name, stamp_name
+from augpod_ros.formats.core.names import NameIndex, OutputNames, stamp_in_name, stamp_name
 from augpod_ros.frames import Frame
 
 

@@ -12,7 +12,7 @@ from support.recordings import assert_same_detections, assert_same_truth, detect
 
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
-from augpod_ros.formats.coco import coco_frames
+from augpod_ros.formats.coco.reader import coco_frames
 from augpod_ros.formats.results import pair_detections, write_detections
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.frames import Frame

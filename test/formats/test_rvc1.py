@@ -6,9 +6,9 @@ import pytest
 from support.recordings import assert_same_detections, detections, picture
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.images import encode_picture
+from augpod_ros.formats.core.images import encode_picture
 from augpod_ros.formats.results import pair_detections, write_detections
-from augpod_ros.formats.rvc1 import Submission
+from augpod_ros.formats.rvc1.submissions import Submission
 from augpod_ros.formats.sources import open_frames
 
 

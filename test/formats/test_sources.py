@@ -54,7 +54,9 @@ def test_missing_and_empty_inputs(tmp_path):
 def test_reading_files_needs_no_bag_library_and_no_torch():
     script = """
 import sys, pathlib
-from augpod_ros.formats import datasets, results, sources
+from augpod_ros.formats import datasets
+from augpod_ros.formats import results
+from augpod_ros.formats import sources
 folder = pathlib.Path(sys.argv[1])
 pairs = list(results.pair_detections(sources.open_frames(folder / "dataset"), folder / "coco.json"))
 print(len(pairs), *{"rosbags", "apsw", "pycocotools", "torch", "rclpy", "cv2"} & set(sys.modules))

@@ -56,7 +56,7 @@ def test_without_dropout_it_is_the_stock_model(weights):
 
 def test_the_fast_path_equals_k_whole_passes(weights):
     detector, model = Detector(weights=weights, samples=4, **EXACT), stock_detr(weights)
-    network, last = detector.engine.network, model.model.decoder.layers[-1]
+    network, last = detector.backend.engine.network, model.model.decoder.layers[-1]
     masks = {}
     last.encoder_attn.register_forward_hook(lambda _, __, out: (out[0] * masks["first"], *out[1:]))
     last.mlp.register_forward_hook(lambda _, __, out: out * masks["second"])
@@ -70,16 +70,18 @@ def test_the_fast_path_equals_k_whole_passes(weights):
 
 def test_screening_leaves_the_best_queries_as_they_were(weights):
     detector = Detector(weights=weights, samples=3, candidates=10, **EXACT)
-    screened = detector.engine.run([IMAGE])[0].samples
+    screened = detector.backend.engine.run([IMAGE])[0].samples
     full = (
-        Detector(weights=weights, samples=3, candidates=0, **EXACT).engine.run([IMAGE])[0].samples
+        Detector(weights=weights, samples=3, candidates=0, **EXACT)
+        .backend.engine.run([IMAGE])[0]
+        .samples
     )
     gaps = np.abs(screened.boxes[:, :, None] - full.boxes[:, None]).max(axis=(0, 3))
     assert gaps.shape == (10, 100) and gaps.min(axis=1).max() < 1e-3
 
 
 def test_shapes_are_static_and_nothing_is_read_back(weights):
-    engine = Detector(weights=weights, candidates=30, **EXACT).engine
+    engine = Detector(weights=weights, candidates=30, **EXACT).backend.engine
     engine.network.to("meta")
     engine.preprocessor.to("meta")
     packed, _ = engine.forward(torch.empty(2, 48, 64, 3, dtype=torch.uint8, device="meta"))

@@ -6,7 +6,7 @@ import pytest
 from support.ros_platform import WITHOUT_ROS
 
 from augpod_ros.ros.environment import private_network
-from augpod_ros.ros.process import NodeProcess
+from augpod_ros.ros.replay.process import NodeProcess
 
 ROS_FREE = {"test_environment.py", "test_launch_plan.py"}
 SETTINGS = {"model": "maskrcnn-tiny", "samples": 4, "proposals": 20, "score_threshold": 0.05}
@@ -53,7 +53,7 @@ def join(network):
     """Makes a Peer in a namespace, for this test alone."""
     from support.ros_graph import Peer
 
-    from augpod_ros.ros.replay import client_node
+    from augpod_ros.ros.replay.running import client_node
 
     with ExitStack() as stack:
         yield lambda namespace, process=None: Peer(
@@ -84,7 +84,7 @@ def detector():
 @pytest.fixture(scope="package")
 def scene():
     """The demo's first picture with several objects."""
-    from augpod_ros.files import DEMO_DRIVE
+    from augpod_ros.common.paths import DEMO_DRIVE
     from augpod_ros.formats.sources import open_frames
 
     return next(f.read_image() for f in open_frames(DEMO_DRIVE) if len(f.truth.objects) >= 4)

@@ -6,11 +6,11 @@ import pytest
 from support.ros_graph import FakeCamera, next_header, plain_image, raw_image
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.encodings import decode_image
-from augpod_ros.formats.messages import detections_from_message
-from augpod_ros.ros.conversions import make
-from augpod_ros.ros.decoders import choose_decoder
-from augpod_ros.ros.process import NodeProcess
+from augpod_ros.formats.core.encodings import decode_image
+from augpod_ros.formats.core.messages import detections_from_message
+from augpod_ros.ros.messages.conversions import make
+from augpod_ros.ros.messages.decoders import choose_decoder
+from augpod_ros.ros.replay.process import NodeProcess
 
 CHANNELS = {"rgb8": 3, "bgr8": 3, "rgba8": 4, "bgra8": 4, "mono8": 1, "yuv422": 2} | {
     f"bayer_{pattern}8": 1 for pattern in ("rggb", "bggr", "gbrg", "grbg")

@@ -1,9 +1,9 @@
 import numpy as np
 from support.ros_graph import raw_image
 
-from augpod_ros.formats.messages import header_message, stamp_ns
-from augpod_ros.ros.conversions import make
+from augpod_ros.formats.core.messages import header_message, stamp_ns
 from augpod_ros.ros.depth import DepthMatcher
+from augpod_ros.ros.messages.conversions import make
 
 
 def at(milliseconds):

@@ -9,8 +9,8 @@ from std_msgs.msg import Header, String
 from support.ros_graph import BEST_EFFORT, RELIABLE, FakeCamera, next_header, plain_image, raw_image
 from support.troubled_node import EMPTY, FAILS, SLOW
 
-from augpod_ros.formats.messages import detections_from_message, header_message, stamp_ns
-from augpod_ros.ros.conversions import make
+from augpod_ros.formats.core.messages import detections_from_message, header_message, stamp_ns
+from augpod_ros.ros.messages.conversions import make
 
 FRONT, REAR = "/robot/front/image", "/driver/image_raw"
 

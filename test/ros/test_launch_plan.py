@@ -1,9 +1,9 @@
 import pytest
 import yaml
 
+from augpod_ros.common.paths import project_path
 from augpod_ros.errors import InputError
-from augpod_ros.files import project_path
-from augpod_ros.ros.launch_plan import plan_launch
+from augpod_ros.ros.launch.plan import plan_launch
 
 
 def test_arguments_become_typed_parameters_over_the_config_file(tmp_path):

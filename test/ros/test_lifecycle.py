@@ -18,9 +18,9 @@ from support.ros_graph import BEST_EFFORT, TIMEOUT, FakeCamera, plain_image, raw
 from vision_msgs.msg import Detection2DArray
 
 from augpod_ros.detector import Detector
-from augpod_ros.formats.messages import detections_from_message
+from augpod_ros.formats.core.messages import detections_from_message
 from augpod_ros.ros.node import DetectorNode
-from augpod_ros.ros.process import NodeProcess
+from augpod_ros.ros.replay.process import NodeProcess
 
 EXECUTABLE = Path(__file__).parents[2] / "scripts/detector_node"
 

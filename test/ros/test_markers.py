@@ -8,9 +8,9 @@ from visualization_msgs.msg import MarkerArray
 
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
-from augpod_ros.geometry import Position
-from augpod_ros.ros.camera_info import display_camera, physical_camera
-from augpod_ros.ros.markers import ellipsoid_markers, image_markers
+from augpod_ros.imaging.geometry import Position
+from augpod_ros.ros.messages.camera_info import display_camera, physical_camera
+from augpod_ros.ros.messages.markers import ellipsoid_markers, image_markers
 
 COVARIANCES = np.array([[[9.0, 4.0], [4.0, 25.0]], [[16.0, -6.0], [-6.0, 4.0]]])
 CHAIR = Detections([(100, 50, 400, 300)], [COVARIANCES], [(0.8,)], ["arm chair"])

@@ -14,11 +14,11 @@ from support.troubled_node import EMPTY
 from vision_msgs.msg import Detection2DArray, Detection3DArray, LabelInfo
 from visualization_msgs.msg import Marker, MarkerArray
 
-from augpod_ros.drawing import draw_detections
-from augpod_ros.formats.encodings import decode_image
-from augpod_ros.formats.messages import camera_message, detections_from_message
+from augpod_ros.formats.core.encodings import decode_image
+from augpod_ros.formats.core.messages import camera_message, detections_from_message
 from augpod_ros.frames import Camera
-from augpod_ros.ros.conversions import make
+from augpod_ros.imaging.drawing import draw_detections
+from augpod_ros.ros.messages.conversions import make
 
 FRONT = "/robot/front/image"
 FOCAL = 300.0

@@ -10,13 +10,13 @@ import pytest
 from sensor_msgs.msg import Image
 from support.troubled_node import EMPTY, FAILS, SLOW, VERY_SLOW
 
+from augpod_ros.common.paths import DEMO_DRIVE
 from augpod_ros.errors import InputError
-from augpod_ros.files import DEMO_DRIVE
+from augpod_ros.formats.core.frame_source import DamagedFrame
 from augpod_ros.formats.datasets import write_bag
-from augpod_ros.formats.frame_source import DamagedFrame
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.frames import Frame
-from augpod_ros.ros.replay import through_own_node, through_running_node
+from augpod_ros.ros.replay.running import through_own_node, through_running_node
 from augpod_ros.settings import Settings
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import vision_msgs.msg
 
-from augpod_ros.files import project_path
+from augpod_ros.common.paths import project_path
 
 LINES = Path(__file__).with_name("vision_msgs_hashes.txt").read_text().splitlines()
 HASHES = dict(line.split() for line in LINES)

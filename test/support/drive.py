@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from augpod_ros.files import DEMO_DRIVE
+from augpod_ros.common.paths import DEMO_DRIVE
 from augpod_ros.formats.sources import open_frames
 
 

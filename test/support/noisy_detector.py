@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from augpod_ros.calibrating.observations import Observation
 from augpod_ros.truth import Truth, TruthObject
+from augpod_ros.uncertainty.fitting.observations import Observation
 from augpod_ros.uncertainty.merging import Clusters
 
 CLASSES = ("cup", "chair")

@@ -5,8 +5,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from augpod_ros.detections import Detections
-from augpod_ros.formats import messages
 from augpod_ros.formats.bags.types import make, typestore
+from augpod_ros.formats.core import messages
 from augpod_ros.frames import Frame
 from augpod_ros.truth import Truth, TruthObject, object_from_mask
 

@@ -13,8 +13,8 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
-from augpod_ros.formats.messages import header_message, image_message
-from augpod_ros.ros.conversions import make
+from augpod_ros.formats.core.messages import header_message, image_message
+from augpod_ros.ros.messages.conversions import make
 
 TIMEOUT = 40
 RELIABLE = QoSProfile(depth=10)

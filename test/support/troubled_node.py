@@ -6,7 +6,7 @@ import time
 from augpod_ros.detections import Detections
 from augpod_ros.detector import Detector
 from augpod_ros.ros.main import main
-from augpod_ros.ros.process import end_with_parent
+from augpod_ros.ros.replay.process import end_with_parent
 
 COMMAND = (sys.executable, __file__)
 FAILS, BREAKS, SLOW, VERY_SLOW, EMPTY = 201, 202, 203, 204, 205

@@ -6,7 +6,7 @@ import torch
 from support.shapes import COLOURS, shape_frames
 from torchvision.ops import masks_to_boxes
 
-from augpod_ros.gamma import correct_dark
+from augpod_ros.imaging.brightening import correct_dark
 from augpod_ros.training.augmentation import augmented
 from augpod_ros.training.batches import epoch_order
 from augpod_ros.training.recipe import Recipe

@@ -135,7 +135,7 @@ def test_training_needs_no_ros_bags_or_pycocotools(recipe_file, shapes, tmp_path
     words = ["train", recipe_file, "--validation", shapes, "--out", tmp_path]
     ended = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True)
     assert ended.returncode == 0, ended.stderr
-    assert "PDQ" in ended.stderr and "mAP" not in ended.stderr
+    assert "PDQ" in ended.stderr and "mAP" in ended.stderr
 
 
 def test_two_runs_cannot_share_a_folder(recipe, tmp_path):

@@ -3,9 +3,9 @@ import pytest
 from support.algorithm1 import Box, algorithm1, assert_same_detections, plain_detections
 
 from augpod_ros.settings import Settings
+from augpod_ros.uncertainty.applying import to_detections
 from augpod_ros.uncertainty.calibration import Calibration
 from augpod_ros.uncertainty.merging import FrameSamples, merge_samples
-from augpod_ros.uncertainty.reporting import report
 
 
 def samples_of(boxes, scores, labels):
@@ -32,7 +32,7 @@ def test_a_cluster_takes_one_box_from_each_sample():
 def test_nothing_above_the_least_score_is_no_cluster():
     clusters = merge_samples(samples_of([[[0, 0, 9, 9]]], [[0.01]], [[0]]), 0.05, 0.5)
     assert clusters.spreads.shape == (0, 2, 2, 2)
-    assert len(report(clusters, "abc", Settings(), Calibration(), 0)) == 0
+    assert len(to_detections(clusters, "abc", Settings(), Calibration(), 0)) == 0
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -48,5 +48,5 @@ def test_equals_the_literal_algorithm(seed, nms_iou, alpha, beta):
         for rows in zip(boxes, labels, samples.scores, samples.label_probs, strict=True)
     ]
     settings = Settings(covariance="dropout", min_support=alpha, max_variance=beta)
-    found = report(merge_samples(samples, 0.05, nms_iou), "abc", settings, Calibration(), 0)
+    found = to_detections(merge_samples(samples, 0.05, nms_iou), "abc", settings, Calibration(), 0)
     assert_same_detections(found, algorithm1(passes, alpha, beta))

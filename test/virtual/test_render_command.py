@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from augpod_ros.classes import CHALLENGE_CLASSES
-from augpod_ros.files import PACKAGE_DATA
+from augpod_ros.common.paths import PACKAGE_DATA
 from augpod_ros.formats.sources import open_frames
 
 SMALL = ("--width", 160, "--height", 120)

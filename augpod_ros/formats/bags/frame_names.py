@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from augpod_ros.formats.bags.reader import Bag
 from augpod_ros.formats.bags.types import Topic
-from augpod_ros.formats.documents import (
+from augpod_ros.formats.core.documents import (
     FORMAT_VERSION,
     VERSION_KEY,
     check_version,

@@ -8,15 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats import messages
 from augpod_ros.formats.bags import frame_names
 from augpod_ros.formats.bags.pairing import Partners, StampTally
 from augpod_ros.formats.bags.reader import Bag, Stamped, open_bag
 from augpod_ros.formats.bags.types import Topic
-from augpod_ros.formats.documents import located
-from augpod_ros.formats.encodings import decode_depth, decode_image, is_depth
-from augpod_ros.formats.frame_source import DamagedFrame, FrameSource, with_truth
-from augpod_ros.formats.names import stamp_name
+from augpod_ros.formats.core import messages
+from augpod_ros.formats.core.documents import located
+from augpod_ros.formats.core.encodings import decode_depth, decode_image, is_depth
+from augpod_ros.formats.core.frame_source import DamagedFrame, FrameSource, with_truth
+from augpod_ros.formats.core.names import stamp_name
 from augpod_ros.frames import Frame, RgbImage
 
 _OUR_PICTURES = re.compile(r"annotated_image|(mask|instance)[^/]*(/compressed)?$")

@@ -2,9 +2,9 @@
 
 from pathlib import Path, PurePosixPath
 
+from augpod_ros.common.yaml_files import read_yaml_mapping
 from augpod_ros.errors import InputError
-from augpod_ros.files import read_yaml_mapping
-from augpod_ros.formats.names import natural_key
+from augpod_ros.formats.core.names import natural_key
 
 METADATA_FILE = "metadata.yaml"
 STORAGE_SUFFIXES = (".db3", ".mcap", ".bag", ".bag.active", ".db3.zstd", ".mcap.zstd")

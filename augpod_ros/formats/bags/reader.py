@@ -15,7 +15,7 @@ from augpod_ros.formats.bags.layout import storage_files
 from augpod_ros.formats.bags.salvage import MAX_MESSAGE_BYTES, zstd
 from augpod_ros.formats.bags.storage import Storage, open_storage
 from augpod_ros.formats.bags.types import Topic, deserialiser
-from augpod_ros.formats.documents import located
+from augpod_ros.formats.core.documents import located
 
 logger = logging.getLogger(__name__)
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
-from augpod_ros.formats import messages
 from augpod_ros.formats.bags import frame_names
 from augpod_ros.formats.bags.frames import stamped_partners
 from augpod_ros.formats.bags.reader import Bag, open_bag
 from augpod_ros.formats.bags.types import Topic
-from augpod_ros.formats.documents import located
-from augpod_ros.formats.frame_source import Pair
-from augpod_ros.formats.names import NameIndex
+from augpod_ros.formats.core import messages
+from augpod_ros.formats.core.documents import located
+from augpod_ros.formats.core.frame_source import Pair
+from augpod_ros.formats.core.names import NameIndex
 from augpod_ros.frames import Frame
 
 

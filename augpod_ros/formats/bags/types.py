@@ -9,9 +9,9 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from augpod_ros.common.paths import project_path
 from augpod_ros.errors import InputError
-from augpod_ros.files import project_path
-from augpod_ros.formats.messages import DETECTIONS_2D
+from augpod_ros.formats.core.messages import DETECTIONS_2D
 
 _MESSAGE_FOLDERS = {"augpod_ros": "msg", "vision_msgs": "compat/vision_msgs/msg"}
 # Bags from before Iron carry no definitions. Galactic's bytes read as today's do; Foxy's do not.

@@ -10,11 +10,11 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats import messages
 from augpod_ros.formats.bags import frame_names
 from augpod_ros.formats.bags.types import make, typestore
-from augpod_ros.formats.frame_source import Pair
-from augpod_ros.formats.images import ImageFile, encode_picture
+from augpod_ros.formats.core import messages
+from augpod_ros.formats.core.frame_source import Pair
+from augpod_ros.formats.core.images import ImageFile, encode_picture
 from augpod_ros.frames import Frame
 
 # Version 9 writes each topic's QoS as a list, where Humble expects a string.

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from augpod_ros.classes import CHALLENGE_CLASSES, find_classes
+from augpod_ros.common.declared import Rule
+from augpod_ros.common.yaml_files import read_yaml_mapping
 from augpod_ros.errors import InputError, suggestion
-from augpod_ros.files import read_yaml_mapping
-from augpod_ros.settings import Rule
 
 FORMAT_VERSION = 1
 MAX_AREA_SIDE = 5000  # centimetres

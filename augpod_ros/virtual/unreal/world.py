@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.images import decode_picture
+from augpod_ros.formats.core.images import decode_picture
 from augpod_ros.frames import Frame, RgbImage
 from augpod_ros.virtual.meshes import Model, Vector
 from augpod_ros.virtual.optics import Drawing, Lighting, Pose, half_view, pinhole

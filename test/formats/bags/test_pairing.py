@@ -1,5 +1,6 @@
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -7,9 +8,9 @@ from hypothesis import strategies as st
 from support.recordings import detections, detections_at, image_at, record, truth_at
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.answering import answer_frames
 from augpod_ros.formats.results import pair_detections
 from augpod_ros.formats.sources import open_frames
+from augpod_ros.offline import detect_frames
 
 TOPICS = {"/image": image_at, "/ground_truth": truth_at, "/detections": detections_at}
 
@@ -90,12 +91,8 @@ def test_a_damaged_picture_is_unanswered_yet_does_not_stop_recorded_scoring(tmp_
     bag = record(tmp_path / "a", content)
     assert paired(bag) == [(10 + n, n, n) for n in range(5)]
 
-    def read_ahead(frames):
-        return [(frame, detections(0)) for frame in frames]
-
-    answers = [
-        (f.stamp_ns, bool(found)) for f, found in answer_frames(open_frames(bag), read_ahead)
-    ]
+    detector = SimpleNamespace(device="cuda", detect_batch=lambda rgbs: [detections(0)] * len(rgbs))
+    answers = [(f.stamp_ns, bool(found)) for f, found in detect_frames(detector, open_frames(bag))]
     assert answers == [(10, False), (11, True), (12, False), (13, True), (14, False)]
     assert "3 of 5 frames cannot be decoded" in caplog.text
 

@@ -7,9 +7,9 @@ import pytest
 from support.recordings import header, image_at, picture, record, record_ros1
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats import messages
-from augpod_ros.formats.answering import decoded
 from augpod_ros.formats.bags.types import make
+from augpod_ros.formats.core import messages
+from augpod_ros.formats.decoding import decoded
 from augpod_ros.formats.sources import open_frames
 
 ROS2_KINDS = [("sqlite3", None), ("sqlite3", "file"), ("sqlite3", "message"), ("mcap", None)]

@@ -9,8 +9,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from support.recordings import detections, detections_at, header, image_at, record, record_ros1
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats import messages
 from augpod_ros.formats.bags.types import make
+from augpod_ros.formats.core import messages
 from augpod_ros.formats.results import pair_detections
 from augpod_ros.formats.sources import open_frames
 

@@ -8,12 +8,13 @@ from support.dense import lively_network, small_network
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.nn import functional
 
-from augpod_ros.detector import Detector
-from augpod_ros.models.checkpoints import adopt_weights, load_network, save_network
+from augpod_ros.models.checkpoints import load_network, save_network
 from augpod_ros.models.dense.grid import STRIDES
 from augpod_ros.models.dense.heads import sigma_of
 from augpod_ros.models.inputs import normalise
 from augpod_ros.models.network import Budget, Target
+from augpod_ros.models.transfer import adopt_weights
+from augpod_ros.training.validation import network_detector
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (64, 96, 3), dtype=np.uint8)
 BATCH = normalise(torch.tensor(IMAGE).permute(2, 0, 1).float())[None]
@@ -70,7 +71,7 @@ def literal_pass(network, sample):
 def test_the_fast_path_equals_k_literal_passes(family):
     network = lively_network(family)
     settings = {"samples": 4, "dropout": 0.1, "seed": 3, "precision": "float32", "gamma": 1}
-    detector = Detector.from_network(
+    detector = network_detector(
         network, **settings, covariance="dropout", score_threshold=0, candidates=0, device="cpu"
     )
     network.draw_dropout_masks(4, 0.1, 3)
@@ -107,11 +108,13 @@ def test_shapes_are_static_and_nothing_is_read_back(candidates):
 
 
 def test_boxes_are_decoded_in_float32_under_bfloat16():
-    detector = Detector.from_network(lively_network(), precision="bfloat16", score_threshold=0)
+    detector = network_detector(lively_network(), precision="bfloat16", score_threshold=0)
     boxes = torch.tensor(detector(IMAGE).boxes)
     assert len(boxes)
     assert not torch.equal(boxes, boxes.bfloat16().double())
-    assert detector.engine.network.head.regression_head.bbox_reg.weight.dtype == torch.float32
+    assert (
+        detector.backend.engine.network.head.regression_head.bbox_reg.weight.dtype == torch.float32
+    )
 
 
 def test_sigma_is_left_out_until_it_has_been_trained(tmp_path, caplog):
@@ -121,7 +124,7 @@ def test_sigma_is_left_out_until_it_has_been_trained(tmp_path, caplog):
 
     network = small_network()
     with caplog.at_level(logging.INFO):
-        detector = Detector.from_network(network)
+        detector = network_detector(network)
         detector(IMAGE), detector(IMAGE)
     assert caplog.text.count("untrained") == 1
     assert variances(network) is None

@@ -11,6 +11,7 @@ from augpod_ros.detector import Detector
 from augpod_ros.models.dense.stock import from_torchvision, to_torchvision
 from augpod_ros.models.inputs import normalise
 from augpod_ros.models.network import Target
+from augpod_ros.training.validation import network_detector
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (100, 150, 3), dtype=np.uint8)
 PLAIN = {
@@ -74,7 +75,7 @@ def published_file(stock, tmp_path_factory):
 @pytest.mark.parametrize("model", ["fcos", "uadet"])
 def test_parity_with_stock_torchvision(stock, published_file, model):
     detector = Detector(model=model, weights=published_file, input_size=120, **PLAIN)
-    assert detector.engine.network.architecture.family == model
+    assert detector.backend.engine.network.architecture.family == model
     assert len(detector.class_names) == 80
     assert_equals_stock(detector(IMAGE), stock_detections(stock), COCO_SLOTS)
 
@@ -101,7 +102,7 @@ def test_a_head_of_another_size_keeps_every_row(stock):
 
 def test_the_baseline_has_the_same_weights_and_input_size():
     network = lively_network("fcos")
-    found = Detector.from_network(network, **PLAIN)(IMAGE)
+    found = network_detector(network, **PLAIN)(IMAGE)
     baseline = to_torchvision(network)
     baseline.detections_per_img = 1000
     expected = stock_detections(baseline)

@@ -5,11 +5,11 @@ from torchvision.models.detection._utils import BoxCoder
 from torchvision.ops import box_iou
 
 from augpod_ros.models.architecture import RCNN_FAMILIES
-from augpod_ros.models.checkpoints import adopt_weights
 from augpod_ros.models.network import Budget, Target
 from augpod_ros.models.rcnn.boxes import DeltaCoder
 from augpod_ros.models.rcnn.matching import choose_anchors, choose_regions
 from augpod_ros.models.rcnn.semantic import IGNORED, semantic_labels
+from augpod_ros.models.transfer import adopt_weights
 
 SIZE = (60, 64)
 BOXES = [[4, 8, 28, 40], [36, 24, 60, 48]]

@@ -11,12 +11,12 @@ from torchvision.models.detection.image_list import ImageList
 from torchvision.models.detection.rpn import RegionProposalNetwork
 from torchvision.ops import MultiScaleRoIAlign, clip_boxes_to_image
 
-from augpod_ros.detector import Detector
 from augpod_ros.models.architecture import RCNN_FAMILIES
 from augpod_ros.models.network import Budget
 from augpod_ros.models.preparing import prepare
 from augpod_ros.models.rcnn import proposals
 from augpod_ros.models.rcnn.suppression import suppress_statically
+from augpod_ros.training.validation import network_detector
 
 SIZE = (HEIGHT, WIDTH)
 PROPOSALS = 40
@@ -75,7 +75,7 @@ def one_whole_pass(network, image, mask_index):
 def test_the_fast_path_equals_k_whole_passes(family):
     network, image = lively_network(family), picture()
     sampling = {"samples": 8, "dropout": 0.1, "seed": 3, "covariance": "dropout"}
-    found = Detector.from_network(network, **PLAIN | sampling | {"proposals": PROPOSALS})(image)
+    found = network_detector(network, **PLAIN | sampling | {"proposals": PROPOSALS})(image)
     network.draw_dropout_masks(samples=8, rate=0.1, seed=3)
     expected = algorithm1([one_whole_pass(network, image, index) for index in range(8)])
     assert len(expected) > 5 and max(item.covariances.max() for item in expected) > 0.1
@@ -147,6 +147,6 @@ def test_off_the_cpu_shapes_are_static_and_nothing_is_read_back(network, candida
 
 def test_bfloat16_runs_through_the_detector_with_masks(network):
     settings = {"device": "cpu", "precision": "bfloat16", "score_threshold": 0}
-    found = Detector.from_network(network, masks=network.has_masks, **settings)(picture())
+    found = network_detector(network, masks=network.has_masks, **settings)(picture())
     assert len(found) > 0
     assert found.masks.any() if network.has_masks else found.masks is None

@@ -22,6 +22,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.models.checkpoints import load_network, save_network
 from augpod_ros.models.inputs import longest_side
 from augpod_ros.models.rcnn.stock import from_torchvision, to_torchvision
+from augpod_ros.training.validation import network_detector
 
 # It is resized, and then padded on one side.
 IMAGE = picture(height=120, width=150)
@@ -120,7 +121,7 @@ def test_the_stock_twin_of_our_network_detects_the_same(family, changes):
     twin = to_torchvision(network)
     twin.roi_heads.detections_per_img = 200
     names = network.architecture.class_names
-    found = Detector.from_network(network, masks=network.has_masks, **PLAIN)(IMAGE)
+    found = network_detector(network, masks=network.has_masks, **PLAIN)(IMAGE)
     slot_names = COCO_SLOTS if names == COCO_CLASSES else ("", *names, "", "")
     assert_parity(found, run_stock(twin), slot_names)
 

@@ -1,0 +1,1 @@
+"""Our networks, run by torch."""

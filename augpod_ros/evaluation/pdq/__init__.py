@@ -1,0 +1,1 @@
+"""Probability-based Detection Quality."""

@@ -1,0 +1,113 @@
+"""The report: one HTML page that holds its own pictures and loads nothing."""
+
+import base64
+import io
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+
+from augpod_ros.common.atomic import atomic_path
+from augpod_ros.detections import Detections
+from augpod_ros.evaluation import tables
+from augpod_ros.evaluation.measures import FrameMeasures, picture_of
+from augpod_ros.evaluation.pdq.pairing import PdqTotals
+from augpod_ros.evaluation.report import plots
+from augpod_ros.evaluation.scores import Scores
+from augpod_ros.evaluation.summary import notes_on
+from augpod_ros.formats.core.images import encode_picture
+from augpod_ros.frames import RgbImage
+from augpod_ros.imaging.drawing import draw_detections
+from augpod_ros.truth import Truth
+
+_TEMPLATE = Path(__file__).with_name("report.html.jinja")
+_PICTURE_SIDE = 800
+_MOST_DRAWN = 100  # detections in a frame
+_BACKDROP, _SILHOUETTE = 48, 110
+
+
+@dataclass(frozen=True)
+class _Picture:
+    name: str
+    totals: PdqTotals
+    answered: bool
+    source: str
+
+
+def write_report(scores: Scores, path: Path) -> None:
+    """The threshold curve needs `evaluate(..., thresholds=True)`."""
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["percent"] = tables.percent
+    page = environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
+        scores=scores,
+        conditions=tables.conditions(scores),
+        notes=notes_on(scores),
+        pdq_table=tables.pdq_table(scores),
+        box_table=tables.box_table(scores),
+        corner_table=tables.corner_table(scores),
+        class_table=tables.class_table(scores),
+        coverage_plot=_svg(plots.coverage_plot({"all": scores.corners, **scores.corners_by_size})),
+        reliability_plot=_svg(plots.reliability_plot({"all classes": scores.labels})),
+        threshold_plot=_svg(plots.threshold_plot(scores.by_threshold)),
+        pictures=[_picture(measures) for measures in scores.worst_frames],
+    )
+    with atomic_path(path) as staged:
+        staged.write_text(page, encoding="utf-8")
+
+
+def _svg(figure: Figure) -> str:
+    content = io.BytesIO()
+    figure.savefig(content, format="svg", metadata={"Date": None})
+    return _data_uri("image/svg+xml", content.getvalue())
+
+
+def _data_uri(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def _picture(measures: FrameMeasures) -> _Picture:
+    frame, truth, detections = measures.frame, measures.pairs.truth, measures.pairs.detections
+    scale = _PICTURE_SIDE / max(truth.width, truth.height)
+    size = max(round(truth.width * scale), 1), max(round(truth.height * scale), 1)
+    rgb = picture_of(frame)
+    canvas = cv2.resize(
+        _silhouettes(truth) if rgb is None else rgb,
+        size,
+        interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR,
+    )
+    best = detections[np.argsort(-detections.scores, kind="stable")[:_MOST_DRAWN]]
+    drawn = draw_detections(np.asarray(canvas), _scaled(best, scale), _scaled_truth(truth, scale))
+    totals = PdqTotals()
+    totals.add(measures.score)
+    name = f"{frame.sequence}/{frame.name}" if frame.sequence else frame.name
+    source = _data_uri("image/jpeg", encode_picture(drawn, ".jpg"))
+    return _Picture(tables.printable(name), totals, measures.answered, source)
+
+
+def _silhouettes(truth: Truth) -> RgbImage:
+    """Stands in for a picture that is not at hand."""
+    columns = np.full(truth.width * truth.height, _BACKDROP, np.uint8)
+    for item in truth.objects:
+        if item.mask_runs is not None:
+            ends = item.mask_runs.cumsum().tolist()
+            for start, stop in zip(ends[::2], ends[1::2], strict=False):
+                columns[start:stop] = _SILHOUETTE
+    return np.dstack([columns.reshape(truth.width, truth.height).T] * 3)
+
+
+def _scaled(detections: Detections, scale: float) -> Detections:
+    boxes, covariances = detections.boxes * scale, detections.covariances * scale**2
+    return replace(detections, boxes=boxes, covariances=covariances, masks=None)
+
+
+def _scaled_truth(truth: Truth, scale: float) -> Truth:
+    boxes = (truth.boxes * scale).tolist()
+    objects = (
+        replace(item, box=tuple(box)) for item, box in zip(truth.objects, boxes, strict=True)
+    )
+    return replace(truth, objects=tuple(objects))

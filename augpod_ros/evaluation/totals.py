@@ -1,0 +1,138 @@
+"""The totals of a run. Apart from mAP's records, their size does not grow with its length."""
+
+import heapq
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from augpod_ros.evaluation.box_metrics import OFFICIAL_BOXES, TRUE_BOXES, BoxMetrics, BoxTotals
+from augpod_ros.evaluation.labels import ABSENT, stated_classes, stated_probabilities, truth_classes
+from augpod_ros.evaluation.matching import objects_present
+from augpod_ros.evaluation.measures import THRESHOLDS, FrameMeasures
+from augpod_ros.evaluation.options import PdqOptions
+from augpod_ros.evaluation.pdq.pairing import PdqTotals
+from augpod_ros.evaluation.reliability import CornerTotals, LabelTotals
+
+_SIZE_NAMES = ("small", "medium", "large")
+_SIZE_LIMITS = np.array([32**2, 96**2])  # COCO's, in pixels of the mask
+_WORST_FRAMES = 6
+
+
+@dataclass
+class Group:
+    """The totals over some of the frames."""
+
+    frames: int = 0
+    totals: PdqTotals = field(default_factory=PdqTotals)
+    corners: CornerTotals = field(default_factory=CornerTotals)
+
+
+class RunTotals:
+    """Filled by `evaluate`."""
+
+    def __init__(self, options: PdqOptions) -> None:
+        self.options = options
+        self.frames = 0
+        self.unanswered_frames = 0
+        self.unlabelled_frames = 0
+        self.box_only_objects = 0
+        self.detections = 0
+        self.foreign_detections = 0  # of classes that the truth does not have
+        self.foreign_classes: set[str] = set()
+        self.truth_classes: tuple[str, ...] = ()
+        self.totals = PdqTotals()
+        self.by_class: defaultdict[str, PdqTotals] = defaultdict(PdqTotals)
+        self.by_brightness: defaultdict[str, Group] = defaultdict(Group)
+        self.by_threshold: defaultdict[float, PdqTotals] = defaultdict(PdqTotals)
+        self.corners_by_size = {size: CornerTotals() for size in _SIZE_NAMES}
+        self.labels = LabelTotals()  # right: an object of the class is under the box
+        self.labels_at_iou50 = LabelTotals()
+        self._boxes = BoxTotals()
+        self._worst: list[tuple[float, int, FrameMeasures]] = []
+
+    @property
+    def pdq(self) -> float:
+        return self.totals.pdq
+
+    @property
+    def corners(self) -> CornerTotals:
+        return sum(self.corners_by_size.values(), CornerTotals())
+
+    @cached_property
+    def box_metrics(self) -> BoxMetrics:
+        return self._boxes.metrics(TRUE_BOXES)
+
+    @cached_property
+    def official_box_metrics(self) -> BoxMetrics:
+        return self._boxes.metrics(OFFICIAL_BOXES)
+
+    @property
+    def worst_frames(self) -> list[FrameMeasures]:
+        """Those that lost the most quality, the worst first."""
+        return [measures for lost, _, measures in sorted(self._worst, reverse=True) if lost > 0]
+
+    def add(self, measures: FrameMeasures) -> None:
+        objects = measures.pairs.truth.objects
+        self.frames += 1
+        self.unanswered_frames += not measures.answered
+        self.box_only_objects += sum(item.mask_runs is None for item in objects)
+        self.totals.add(measures.score)
+        self._boxes.add(measures.box_matches)
+        self._add_classes(measures)
+        self._add_corners(measures)
+        if measures.threshold_scores:
+            for threshold, score in zip(THRESHOLDS, measures.threshold_scores, strict=True):
+                self.by_threshold[threshold].add(score)
+        heapq.heappush(self._worst, (measures.score.lost, -self.frames, measures))
+        if len(self._worst) > _WORST_FRAMES:
+            heapq.heappop(self._worst)
+
+    def _add_classes(self, measures: FrameMeasures) -> None:
+        truth, detections, score = measures.pairs.truth, measures.pairs.detections, measures.score
+        self.truth_classes, _ = truth_classes(truth)
+        classes = stated_classes(self.truth_classes, detections)
+        names = [
+            detections.class_names[own] if index == ABSENT else self.truth_classes[index]
+            for index, own in zip(classes.tolist(), detections.class_ids.tolist(), strict=True)
+        ]
+        for index, qualities in zip(score.found_objects.tolist(), score.qualities, strict=True):
+            totals = self.by_class[truth.objects[index].class_name]
+            totals.tp += 1
+            totals.quality_sums += qualities
+        for index in score.missed_objects.tolist():
+            self.by_class[truth.objects[index].class_name].fn += 1
+        for index, cost in zip(
+            score.false_detections.tolist(), score.false_costs.tolist(), strict=True
+        ):
+            self.by_class[names[index]].fp += 1
+            self.by_class[names[index]].fp_cost += cost
+
+        foreign = classes == ABSENT
+        foreign_names = [names[index] for index in foreign.nonzero()[0]]
+        self.detections += len(detections)
+        self.foreign_detections += len(foreign_names)
+        self.foreign_classes.update(foreign_names)
+
+        # The truth cannot judge a foreign class, nor a box's overlap within a crowd.
+        right = np.zeros(len(detections), bool)
+        right[measures.matched[0]] = True
+        judged = right | ~(foreign | measures.box_matches.on_crowd)
+        stated = stated_probabilities(detections)
+        self.labels_at_iou50.add(stated[judged], right[judged])
+        self.labels.add(stated[~foreign], objects_present(truth, detections)[~foreign])
+
+    def _add_corners(self, measures: FrameMeasures) -> None:
+        pairs, (partners, objects) = measures.pairs, measures.matched
+        errors = pairs.truth.boxes[objects] - pairs.detections.boxes[partners]
+        covariances = pairs.detections.covariances[partners]
+        sizes = _SIZE_LIMITS.searchsorted(pairs.areas[objects], side="right")
+        for size in set(sizes.tolist()):
+            chosen = sizes == size
+            self.corners_by_size[_SIZE_NAMES[size]].add(errors[chosen], covariances[chosen])
+        if measures.dark is not None:
+            group = self.by_brightness["dark" if measures.dark else "bright"]
+            group.frames += 1
+            group.totals.add(measures.score)
+            group.corners.add(errors, covariances)

@@ -1,0 +1,181 @@
+"""Reading COCO datasets, as COCO and the common labelling tools write them."""
+
+import logging
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from augpod_ros.errors import InputError
+from augpod_ros.formats.core.documents import check_version, located
+from augpod_ros.formats.core.frame_source import FrameSource
+from augpod_ros.formats.core.images import ImageFile, decode_values
+from augpod_ros.formats.core.masks import runs_from_segmentation
+from augpod_ros.formats.core.names import natural_key, path_parts, stamp_in_name
+from augpod_ros.frames import Camera, Frame
+from augpod_ros.limits import check_image_size
+from augpod_ros.truth import Truth, TruthObject, mask_from_runs, object_from_mask
+
+logger = logging.getLogger(__name__)
+
+DEPTH_UNITS_PER_METRE = 1000
+Entry = dict[str, Any]  # one JSON object of the file
+
+
+def coco_frames(
+    document: Any,
+    path: Path = Path("instances.json"),
+    with_geometry: bool = False,
+) -> FrameSource:
+    """The frames of a parsed COCO file, by ascending image id. Pictures are sought near `path`."""
+    with located(path):
+        if not isinstance(document, dict) or "images" not in document:
+            raise InputError("not a COCO dataset, which has 'images' and 'annotations'")
+        dataset = _Dataset(document, path, with_geometry)
+    return FrameSource(
+        path, dataset.frames, len(dataset.images), dataset.class_names, dataset.categories
+    )
+
+
+def id_key(value: object) -> str:
+    """Equal for 7, 7.0 and '7': tools disagree about the type of an id, even within a file."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+class _Dataset:
+    def __init__(self, document: Entry, path: Path, with_geometry: bool) -> None:
+        check_version(document.get("info"))
+        self._path, self._with_geometry = path, with_geometry
+        self.images = _by_id(document["images"], "images")
+        if not self.images:
+            raise InputError("the dataset lists no images")
+        categories = _by_id(document.get("categories") or [], "categories")
+        self._class_of = {key: str(entry["name"]) for key, entry in categories.items()}
+        self.categories = {entry["id"]: self._class_of[key] for key, entry in categories.items()}
+        self.class_names = tuple(dict.fromkeys(self._class_of.values()))
+        # COCO's lists of test images have no such key, and say nothing about what is in them.
+        self._is_labelled = "annotations" in document
+        self._annotations = self._grouped(document.get("annotations") or [])
+        self._folders = _image_folders(path)
+        self._has_pictures = any(self._find(_file_name(image)) for image in self.images.values())
+
+    def frames(self) -> Iterator[Frame]:
+        for key, image in self.images.items():
+            with located(f"{self._path}: image {key}"):
+                frame = self._frame(image, self._annotations[key])
+            yield frame
+
+    def _grouped(self, annotations: list[Entry]) -> dict[str, list[Entry]]:
+        groups: dict[str, list[Entry]] = {key: [] for key in self.images}
+        for annotation in annotations:
+            groups.get(id_key(annotation["image_id"]), []).append(annotation)
+        if orphans := len(annotations) - sum(map(len, groups.values())):
+            if orphans == len(annotations):
+                raise InputError("no annotation's image_id is among the images")
+            logger.warning("%s: %d annotations are of images that it lacks", self._path, orphans)
+        return groups
+
+    def _frame(self, image: Entry, annotations: list[Entry]) -> Frame:
+        name, size = _file_name(image), _stated_size(image)
+        picture = None
+        if self._has_pictures:
+            picture = ImageFile(self._find(name) or self._folders[0] / name, size)
+        truth = None
+        if self._is_labelled:
+            if size is None and picture is None:
+                raise InputError("it has no width and height, and its picture was not found")
+            width, height = size or picture.size()  # type: ignore[union-attr]
+            objects = tuple(self._object(entry, width, height) for entry in annotations)
+            truth = Truth(width, height, self.class_names, objects)
+        geometry = self._geometry(image) if self._with_geometry else {}
+        # The name comes first: a tool written in JavaScript rounds so large a number.
+        stamp = stamp_in_name(name) or image.get("stamp_ns", stamp_in_name(name))
+        return Frame(
+            name,
+            picture,
+            truth,
+            stamp_ns=None if stamp is None else int(stamp),
+            frame_id=str(image.get("camera_frame", "")),
+            image_id=image["id"],
+            **geometry,
+        )
+
+    def _object(self, annotation: Entry, width: int, height: int) -> TruthObject:
+        category = id_key(annotation["category_id"])
+        if category not in self._class_of:
+            raise InputError(f"an annotation has category_id {category}, which is not listed")
+        name, segmentation = self._class_of[category], annotation.get("segmentation")
+        runs = None
+        if segmentation and segmentation != [[]]:
+            runs = runs_from_segmentation(segmentation, width, height)
+        if annotation.get("bbox"):
+            x, y, w, h = map(float, annotation["bbox"])
+            if not math.isfinite(x + y + w + h):
+                raise InputError("a bbox holds NaN or infinity")
+            # A box that was dragged up or left has a negative size in some tools.
+            box = (min(x, x + w), min(y, y + h), max(x, x + w), max(y, y + h))
+        elif runs is None:
+            raise InputError("an annotation has neither a bbox nor a segmentation")
+        elif runs[1::2].any():
+            box = object_from_mask(name, mask_from_runs(runs, width, height)).box
+        else:
+            box = (0.0, 0.0, 0.0, 0.0)
+        return TruthObject(name, box, runs, bool(int(annotation.get("iscrowd") or 0)))
+
+    def _geometry(self, image: Entry) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        if "depth_file" in image:
+            steps = decode_values((self._path.parent / image["depth_file"]).read_bytes())
+            found["depth"] = steps.astype(np.float32) / DEPTH_UNITS_PER_METRE
+        if "camera_info" in image:
+            info = image["camera_info"]
+            found["camera"] = Camera(
+                int(info["width"]),
+                int(info["height"]),
+                np.array(info["k"], dtype=np.float64).reshape(3, 3),
+                tuple(map(float, info["d"])),
+                str(info["distortion_model"]),
+            )
+        return found
+
+    def _find(self, name: str) -> Path | None:
+        """Tools store paths from their own machines, so ever shorter endings are tried."""
+        for spelling in dict.fromkeys((name, unquote(name))):
+            parts = path_parts(spelling)
+            for start in range(len(parts)):
+                for folder in self._folders:
+                    if os.path.isfile(candidate := os.path.join(folder, *parts[start:])):
+                        return Path(candidate)
+        return Path(name) if os.path.isabs(name) and os.path.isfile(name) else None
+
+
+def _by_id(entries: list[Entry], kind: str) -> dict[str, Entry]:
+    keyed = {id_key(entry["id"]): entry for entry in entries}
+    if len(keyed) < len(entries):
+        raise InputError(f"two {kind} have the same id")
+    return dict(sorted(keyed.items(), key=lambda item: natural_key(item[0])))
+
+
+def _file_name(image: Entry) -> str:
+    return str(image.get("file_name") or image.get("coco_url") or image["id"]).replace("\\", "/")
+
+
+def _stated_size(image: Entry) -> tuple[int, int] | None:
+    if not (image.get("width") and image.get("height")):
+        return None
+    size = int(image["width"]), int(image["height"])
+    check_image_size(*size)
+    return size
+
+
+def _image_folders(path: Path) -> list[Path]:
+    """Where COCO itself, CVAT, Label Studio, Roboflow and FiftyOne put the pictures."""
+    here = Path(os.path.abspath(path)).parent
+    split = path.stem.rpartition("_")[2]  # instances_val2017
+    folders = [here / "images" / split, here / "images", here / split, here, here / "data"]
+    folders += [here.parent / split, here.parent / "images" / split, here.parent / "images"]
+    return [folder for folder in (*folders, here.parent) if os.path.isdir(folder)]

@@ -1,0 +1,154 @@
+"""COCO result lists, with the PDQ evaluator's `all_scores` and `covars`."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augpod_ros.classes import COCO_SLOTS, class_key
+from augpod_ros.detections import Detections
+from augpod_ros.errors import InputError
+from augpod_ros.formats.coco.reader import Entry, id_key
+from augpod_ros.formats.core.documents import (
+    FORMAT_VERSION,
+    VERSION_KEY,
+    check_version,
+    located,
+    to_json,
+)
+from augpod_ros.formats.core.frame_source import FrameSource, Pair
+from augpod_ros.formats.core.names import NameIndex
+from augpod_ros.formats.rvc1.submissions import NO_COVARIANCES
+from augpod_ros.frames import Frame
+
+logger = logging.getLogger(__name__)
+
+Categories = Mapping[int | str, str]
+
+
+def result_pairs(
+    frames: FrameSource, entries: list[Entry], path: Path, box_plus_one: bool
+) -> Iterator[Pair]:
+    """A list cannot tell an empty frame from an unanswered one, so every frame is answered."""
+    with located(path):
+        check_version(entries[0] if entries else None)
+        # Ours hold names, and so do not depend on the ids of the dataset that they were made for.
+        by_name = bool(entries) and all("class_probs" in entry for entry in entries)
+        groups: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            groups[entry["file_name"] if by_name else id_key(entry["image_id"])].append(entry)
+        if entries and not by_name and not frames.categories:
+            raise InputError("its category ids mean nothing without their COCO file; give --truth")
+        class_names = tuple(entries[0]["class_probs"] if by_name else frames.categories.values())
+    names = list(groups)
+    index = NameIndex(names)
+    columns = {id_key(number): column for column, number in enumerate(frames.categories)}
+    for frame in frames:
+        with located(f"{path}: {frame.name}"):
+            if by_name:
+                found = index.take(frame)
+                group = [] if found is None else groups.pop(names[found])
+                detections = _named_detections(group, class_names, box_plus_one)
+            else:
+                group = groups.pop(id_key(_image_id(frame)), [])
+                detections = _numbered_detections(group, columns, class_names, box_plus_one)
+        yield frame, detections
+    if left := sum(map(len, groups.values())):
+        example = next(iter(groups))
+        if left == len(entries):
+            raise InputError(f"{path}: none of its images, such as '{example}', is in the input")
+        logger.warning(
+            "%s: %d results are for images that the input lacks, such as '%s'", path, left, example
+        )
+
+
+def write_results(pairs: Iterable[Pair], path: Path, categories: Categories) -> None:
+    with path.open("w") as stream:
+        stream.write("[")
+        separator = "\n"
+        for frame, detections in pairs:
+            if detections:
+                known = categories or _own_categories(detections.class_names)
+                for entry in _entries(frame, detections, known):
+                    stream.write(separator + to_json(entry))
+                    separator = ",\n"
+        stream.write("\n]\n")
+
+
+def _geometry(group: list[Entry], box_plus_one: bool) -> tuple[NDArray[np.float64], list[Any]]:
+    if any(len(entry["bbox"]) != 4 for entry in group):
+        raise InputError("a bbox is not x, y, width, height")
+    boxes = np.array([entry["bbox"] for entry in group], np.float64).reshape(-1, 4)
+    boxes[:, 2:] += boxes[:, :2] + box_plus_one
+    return boxes, [entry.get("covars") or NO_COVARIANCES for entry in group]
+
+
+def _named_detections(group: list[Entry], usual: tuple[str, ...], box_plus_one: bool) -> Detections:
+    names = tuple({name: None for entry in group for name in entry["class_probs"]}) or usual
+    label_probs = [[entry["class_probs"].get(name, 0) for name in names] for entry in group]
+    return Detections(*_geometry(group, box_plus_one), label_probs, names)
+
+
+def _numbered_detections(
+    group: list[Entry], columns: dict[str, int], names: tuple[str, ...], box_plus_one: bool
+) -> Detections:
+    label_probs = np.empty((len(group), len(names)))
+    class_ids, scores = [], []
+    for row, entry in zip(label_probs, group, strict=True):
+        category, score = id_key(entry["category_id"]), float(entry["score"])
+        if category not in columns:
+            raise InputError(f"category_id {category} is not among the truth's categories")
+        class_ids.append(columns[category])
+        scores.append(score)
+        if (all_scores := entry.get("all_scores")) is None:
+            # The official evaluator shares what is left among the other classes.
+            row[:] = max(1 - score, 0) / max(len(names) - 1, 1)
+            row[columns[category]] = score
+        elif len(all_scores) == len(names):
+            row[:] = all_scores
+        else:
+            raise InputError(f"all_scores has {len(all_scores)} values for {len(names)} categories")
+    return Detections(*_geometry(group, box_plus_one), label_probs, names, class_ids, scores)
+
+
+def _image_id(frame: Frame) -> int | str:
+    """Without an id, the file's stem stands in, as a number if it is one. COCO's are."""
+    if frame.image_id is not None:
+        return frame.image_id
+    stem = PurePosixPath(frame.name).stem
+    return int(stem) if stem.isdecimal() else stem
+
+
+def _own_categories(class_names: Sequence[str]) -> Categories:
+    """For an input that has no categories: COCO's ids if the classes are COCO's."""
+    coco_ids = {class_key(name): number for number, name in enumerate(COCO_SLOTS) if name}
+    if all(class_key(name) in coco_ids for name in class_names):
+        return {number: COCO_SLOTS[number] for number in coco_ids.values()}
+    return dict(enumerate(class_names, start=1))
+
+
+def _entries(frame: Frame, detections: Detections, categories: Categories) -> Iterator[Entry]:
+    ids = list(categories)
+    column_of = {class_key(name): column for column, name in enumerate(categories.values())}
+    all_scores = np.zeros((len(detections), len(ids)))
+    for source, name in enumerate(detections.class_names):
+        if class_key(name) in column_of:
+            all_scores[:, column_of[class_key(name)]] = detections.label_probs[:, source]
+    for row, (x1, y1, x2, y2) in enumerate(detections.boxes.tolist()):
+        top = int(all_scores[row].argmax())
+        label_probs = detections.label_probs[row].tolist()
+        yield {
+            VERSION_KEY: FORMAT_VERSION,
+            "image_id": _image_id(frame),
+            "file_name": frame.name,
+            "category_id": ids[top],
+            "bbox": [x1, y1, x2 - x1, y2 - y1],
+            "score": float(all_scores[row, top]),
+            "all_scores": all_scores[row].tolist(),
+            "covars": detections.covariances[row].tolist(),
+            "class_probs": dict(zip(detections.class_names, label_probs, strict=True)),
+        }

@@ -1,0 +1,1 @@
+"""What every format is built from. It imports no format itself."""

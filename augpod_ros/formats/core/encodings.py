@@ -1,0 +1,166 @@
+"""sensor_msgs Image and CompressedImage as pixels, for bags and the node alike."""
+
+import struct
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from augpod_ros.errors import InputError, suggestion
+from augpod_ros.formats.core.images import decode_picture, decode_values
+from augpod_ros.frames import RgbImage
+from augpod_ros.limits import check_image_size
+
+# Channels, and the conversion to RGB. OpenCV names a Bayer pattern after its second row.
+_LAYOUTS = {
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+    "bayer_rggb": (1, cv2.COLOR_BayerBG2RGB),
+    "bayer_bggr": (1, cv2.COLOR_BayerRG2RGB),
+    "bayer_gbrg": (1, cv2.COLOR_BayerGR2RGB),
+    "bayer_grbg": (1, cv2.COLOR_BayerGB2RGB),
+}
+# Channels, bytes a channel, and the conversion.
+_INTERLEAVED = {
+    f"{name}{8 * size}": (channels, size, conversion)
+    for name, (channels, conversion) in _LAYOUTS.items()
+    for size in (1, 2)
+} | {"yuyv": (2, 1, cv2.COLOR_YUV2RGB_YUYV), "uyvy": (2, 1, cv2.COLOR_YUV2RGB_UYVY)}
+_TWO_PLANES = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
+_OTHER_NAMES = {
+    "8uc1": "mono8",
+    "8uc3": "bgr8",
+    "8uc4": "bgra8",
+    "16uc3": "bgr16",
+    "16uc4": "bgra16",
+    "yuv422": "uyvy",
+    "yuv422_yuy2": "yuyv",
+}
+_DEPTH_TYPES = {"16uc1": "u2", "32fc1": "f4", "64fc1": "f8"}
+_DEPTH_HEADER = struct.Struct("<iff")  # compressedDepth: a format, and two inverse-depth terms
+
+
+def decode_image(message: Any) -> RgbImage:
+    """Contiguous, writable (H, W, 3) RGB. It may share memory with an rgb8 message."""
+    if is_depth(message):
+        kind = message.format if _is_compressed(message) else message.encoding
+        raise InputError(f"'{kind}' is a depth image; use the camera's colour or mono topic")
+    if _is_compressed(message):
+        return _decompressed(message)
+    name = _encoding(message)
+    name = _OTHER_NAMES.get(name, name)
+    if name in _TWO_PLANES:
+        return _converted(_two_planes(message), _TWO_PLANES[name], name)
+    if name not in _INTERLEAVED:
+        known = [*_INTERLEAVED, *_TWO_PLANES, *_OTHER_NAMES]
+        raise InputError(f"unknown image encoding '{message.encoding}'; {suggestion(name, known)}")
+    channels, size, conversion = _INTERLEAVED[name]
+    rows = _rows(message, message.height, message.width * channels * size, message.step)
+    if size == 2:
+        rows = _high_bytes(rows, message.is_bigendian)
+    pixels = rows.reshape(message.height, message.width, channels)
+    return _converted(pixels, conversion, name)
+
+
+def decode_depth(message: Any) -> NDArray[np.float32]:
+    """(H, W) metres, 0 where invalid. Whole numbers are millimetres."""
+    if _is_compressed(message):
+        values = _decompressed_depth(message)
+    else:
+        name = _encoding(message).replace("mono16", "16uc1")
+        if name not in _DEPTH_TYPES:
+            raise InputError(f"'{message.encoding}' is not a depth encoding (16UC1 or 32FC1)")
+        kind = np.dtype((">" if message.is_bigendian else "<") + _DEPTH_TYPES[name])
+        values = _rows(message, message.height, message.width * kind.itemsize, message.step)
+        values = values.view(kind)
+    metres = values.astype(np.float32)
+    if values.dtype.kind != "f":
+        metres /= 1000
+    metres[~(np.isfinite(metres) & (metres > 0))] = 0
+    return metres
+
+
+def is_depth(message: Any) -> bool:
+    return _encoding(message) in _DEPTH_TYPES or (
+        _is_compressed(message) and "compresseddepth" in message.format.lower()
+    )
+
+
+def _is_compressed(message: Any) -> bool:
+    return hasattr(message, "format")
+
+
+def _encoding(message: Any) -> str:
+    """For a CompressedImage, what image_transport says that it was: 'bgr8; jpeg compressed'."""
+    text: str = message.format.partition(";")[0] if _is_compressed(message) else message.encoding
+    return text.strip().lower()
+
+
+def _rows(message: Any, count: int, row_bytes: int, step: int) -> NDArray[np.uint8]:
+    """A (count, row_bytes) view of the data, without the padding."""
+    check_image_size(message.width, message.height)
+    data = np.frombuffer(message.data, np.uint8)
+    if step < row_bytes and len(data) == count * row_bytes:
+        step = row_bytes  # left unset, or counted in pixels; only one reading fits
+    needed = (count - 1) * max(step, row_bytes) + row_bytes
+    if step < row_bytes or len(data) < needed:
+        raise InputError(
+            f"a {message.width}x{message.height} {message.encoding} image needs {needed} bytes in "
+            f"rows of {row_bytes} or more, but has {len(data)} bytes and step {message.step}"
+        )
+    return np.ndarray((count, row_bytes), np.uint8, data, strides=(step, 1))
+
+
+def _high_bytes(rows: NDArray[np.uint8], is_bigendian: bool) -> NDArray[np.uint8]:
+    # Narrowing keeps the byte that comes first in memory, and is quicker than a strided copy.
+    words = rows.view("<u2")
+    return (words if is_bigendian else words >> 8).astype(np.uint8)
+
+
+def _two_planes(message: Any) -> NDArray[np.uint8]:
+    step = message.step
+    if len(message.data) == step * message.height and 2 * step >= 3 * message.width:
+        step = 2 * step // 3  # some drivers count the colour plane into the step
+    if message.height % 2:
+        raise InputError(f"an {message.encoding} image must have an even height")
+    return _rows(message, message.height * 3 // 2, message.width, step)
+
+
+def _converted(pixels: NDArray[np.uint8], conversion: int | None, name: str) -> RgbImage:
+    if conversion is None:
+        return np.require(pixels, requirements=("C", "W"))
+    try:
+        return np.asarray(cv2.cvtColor(pixels, conversion), np.uint8)
+    except cv2.error as error:
+        raise InputError(f"a {name} image cannot be {pixels.shape[1]} pixels wide") from error
+
+
+def _decompressed(message: Any) -> RgbImage:
+    try:
+        rgb = decode_picture(memoryview(message.data))
+    except InputError as error:
+        raise InputError(f"compressed image in format '{message.format}': {error}") from error
+    name = _encoding(message)
+    if name.startswith("bayer") and name in _INTERLEAVED and "compressed bgr" not in message.format:
+        *_, conversion = _INTERLEAVED[name]  # the mosaic was stored as a grey picture
+        return _converted(rgb[..., 0], conversion, name)
+    return rgb
+
+
+def _decompressed_depth(message: Any) -> NDArray[Any]:
+    data = memoryview(message.data)
+    if "rvl" in message.format.lower():
+        raise InputError("RVL depth compression is not supported; use PNG or raw depth")
+    has_header = "compresseddepth" in message.format.lower()
+    values = decode_values(data[_DEPTH_HEADER.size :] if has_header else data)
+    if values.ndim != 2 or values.itemsize == 1:
+        raise InputError(f"'{message.format}' is not a 16-bit depth image")
+    if not has_header or _encoding(message) != "32fc1":
+        return values
+    _, scale, offset = _DEPTH_HEADER.unpack_from(data)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(values > 0, scale / (values.astype(np.float32) - offset), 0)

@@ -1,0 +1,1 @@
+"""The first Robotic Vision Challenge's files."""

@@ -1,0 +1,1 @@
+"""Work on pixels: brightening, geometry and drawing."""

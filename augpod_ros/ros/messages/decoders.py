@@ -1,0 +1,47 @@
+"""What turns an image message into pixels."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from sensor_msgs.msg import CompressedImage
+
+from augpod_ros.errors import InputError
+from augpod_ros.formats.core.encodings import decode_image
+from augpod_ros.frames import RgbImage
+from augpod_ros.limits import check_image_size
+
+Decoder = Callable[[Any], RgbImage]
+
+_PROBE = """
+import cv_bridge, sensor_msgs.msg
+image = sensor_msgs.msg.Image(width=1, height=1, step=3, encoding="bgr8", data=bytes(3))
+cv_bridge.CvBridge().imgmsg_to_cv2(image, "rgb8")
+"""
+
+
+def choose_decoder(name: str) -> Decoder:
+    return _cv_bridge_decoder() if name == "cv_bridge" else decode_image
+
+
+def _cv_bridge_decoder() -> Decoder:
+    # Under the wrong NumPy it crashes the process, so another process tries it first.
+    probe = subprocess.run([sys.executable, "-c", _PROBE], capture_output=True, text=True)
+    if probe.returncode:
+        cause = probe.stderr.strip().rpartition("\n")[2] or f"status {probe.returncode}"
+        raise InputError(
+            f"cv_bridge does not work here ({cause}). It needs the NumPy that it was built with: "
+            "see docs/install.md, or leave image_decoder at builtin"
+        )
+    from cv_bridge import CvBridge
+
+    bridge = CvBridge()
+
+    def decode(message: Any) -> RgbImage:
+        if isinstance(message, CompressedImage):
+            return bridge.compressed_imgmsg_to_cv2(message, "rgb8")
+        check_image_size(message.width, message.height)
+        return bridge.imgmsg_to_cv2(message, "rgb8")
+
+    return decode

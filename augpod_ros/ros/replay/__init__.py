@@ -1,0 +1,1 @@
+"""Playing stored frames through a live node."""

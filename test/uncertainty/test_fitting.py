@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from support.noisy_detector import CLASSES, clusters_of, noisy_observations
+
+from augpod_ros.detections import Detections
+from augpod_ros.evaluation.evaluate import evaluate
+from augpod_ros.evaluation.pdq.pairing import pairwise_qualities
+from augpod_ros.frames import Frame
+from augpod_ros.truth import Truth, object_from_mask
+from augpod_ros.uncertainty.calibration import OUTWARD, Binding, border_distances
+from augpod_ros.uncertainty.fitting.fit import TooLittleData, fit_calibration
+from augpod_ros.uncertainty.fitting.spatial_quality import mask_profile, root_spatial_quality
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return fit_calibration(noisy_observations(100, seed=0, shift=5), Binding())
+
+
+def scores(observations, detect):
+    return evaluate((Frame(o.name, truth=o.truth), detect(o)) for o in observations).as_dict()
+
+
+def test_ellipses_become_true_on_new_frames(fitted):
+    fresh = noisy_observations(150, seed=1, shift=5)
+    before = scores(fresh, lambda item: item.unmoved())
+    after = scores(fresh, lambda item: item.detections(fitted))
+    assert before["coverage_90"] < 0.2
+    assert 0.87 < after["coverage_90"] < 0.93
+    assert after["pdq"] > 2 * before["pdq"]
+
+
+def test_the_fit_finds_what_was_put_in(fitted):
+    square = [300, 300, 440, 440]
+    clusters = clusters_of([square, square], [0.97, 0.97], spread=[0.04, 0.64])
+    boxes, covariances = fitted.corners(clusters)
+    assert covariances[1, 0, 0, 0] > 3 * covariances[0, 0, 0, 0]
+    assert (boxes[:, 3] < boxes[:, 2] - 1.5).all()
+    assert fitted.label_probs(clusters)[0, 0] == pytest.approx(0.8, abs=0.06)
+    assert 0.4 < fitted.selection.score_threshold < 0.97
+    assert fitted.selection.duplicate_iou < 0.9
+
+
+def test_few_frames_are_refused():
+    with pytest.raises(TooLittleData, match="19 labelled frames"):
+        fit_calibration(noisy_observations(19, seed=0), Binding())
+
+
+def test_frames_without_objects_are_refused():
+    empty = [replace(o, truth=replace(o.truth, objects=())) for o in noisy_observations(30, seed=0)]
+    with pytest.raises(TooLittleData, match="finds 0 of the labelled objects"):
+        fit_calibration(empty, Binding())
+
+
+@pytest.mark.parametrize(
+    ("left", "overshoot", "sigma"), [(60, 0, 2), (60, -4, 6), (60, 3, 3), (0, -2, 3)]
+)
+def test_the_smooth_quality_follows_the_real_one(left, overshoot, sigma):
+    rows, columns = np.mgrid[:240, :320] + 0.5
+    item = object_from_mask("cup", ((columns - left - 60) / 60) ** 2 + ((rows - 120) / 40) ** 2 < 1)
+    truth = Truth(320, 240, CLASSES, (item,))
+    found = Detections(
+        truth.boxes + overshoot * OUTWARD, [[sigma**2 * np.eye(2)] * 2], [[1, 0]], CLASSES
+    )
+    smooth = root_spatial_quality(
+        torch.full((1, 4), float(overshoot)),
+        torch.full((1, 4), float(sigma)),
+        torch.tensor([[120.0, 80, 120, 80]]),
+        torch.tensor(border_distances(truth.boxes, (320, 240))),
+        torch.tensor(mask_profile(item, truth))[None],
+    )
+    assert smooth.item() == pytest.approx(pairwise_qualities(truth, found).item(), abs=0.04)
