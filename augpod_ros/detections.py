@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from augpod_ros.errors import InputError
 from augpod_ros.limits import MAX_DETECTIONS_PER_FRAME
 
+NO_TRACK = -1
+
 
 @dataclass(frozen=True, eq=False, init=False)
 class Detections:
@@ -30,6 +32,7 @@ class Detections:
     masks: NDArray[np.bool_] | None  # (N, H, W), on request
     gamma_corrected: bool
     calibrated: bool
+    track_ids: NDArray[np.int64] | None  # (N,); None without tracking, NO_TRACK for a loose one
 
     def __init__(
         self,
@@ -43,6 +46,7 @@ class Detections:
         masks: NDArray[np.bool_] | None = None,
         gamma_corrected: bool = False,
         calibrated: bool = False,
+        track_ids: ArrayLike | None = None,
     ) -> None:
         boxes = _rows("boxes", boxes, None, 4)
         count = len(boxes)
@@ -75,6 +79,9 @@ class Detections:
             masks=masks,
             gamma_corrected=gamma_corrected,
             calibrated=calibrated,
+            track_ids=(
+                None if track_ids is None else _rows("track_ids", track_ids, count).astype(np.int64)
+            ),
         )
         self._check_values()
 

@@ -72,6 +72,12 @@ class Settings(Declared):
         bounds=(0.0001, 1_000_000),
         live=True,
     )
+    tuned_for: str = setting(
+        "robot",
+        str,
+        "robot: unbiased boxes, and a threshold that keeps recall. pdq: the best PDQ score.",
+        choices=("robot", "pdq"),
+    )
     calibration: str = setting(
         "", str, "A file from `augpod calibrate`. Empty: the weights' own, else a generic one."
     )

@@ -13,6 +13,7 @@ class TruthObject:
     # COCO run lengths: down the columns, background first. None for a box alone.
     mask_runs: NDArray[np.uint32] | None = None
     is_crowd: bool = False
+    track_id: int | None = None  # the same for one object in every frame of its sequence
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@
     min_support: 0.75
     max_variance: 0.0
     covariance: calibrated
+    tuned_for: robot
     calibration: ""
     certain_labels: false
     gamma: auto
