@@ -1,5 +1,6 @@
 """Detections: the one value that crosses every boundary."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
@@ -11,6 +12,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.limits import MAX_DETECTIONS_PER_FRAME
 
 NO_TRACK = -1
+WEAKEST_SCORE = 0.1  # under this a detection is of no use even to a tracker
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -33,6 +35,7 @@ class Detections:
     gamma_corrected: bool
     calibrated: bool
     track_ids: NDArray[np.int64] | None  # (N,); None without tracking, NO_TRACK for a loose one
+    weak: "Detections | None"  # those under the score threshold, on request; only for a Tracker
 
     def __init__(
         self,
@@ -47,6 +50,7 @@ class Detections:
         gamma_corrected: bool = False,
         calibrated: bool = False,
         track_ids: ArrayLike | None = None,
+        weak: "Detections | None" = None,
     ) -> None:
         boxes = _rows("boxes", boxes, None, 4)
         count = len(boxes)
@@ -82,6 +86,7 @@ class Detections:
             track_ids=(
                 None if track_ids is None else _rows("track_ids", track_ids, count).astype(np.int64)
             ),
+            weak=weak,
         )
         self._check_values()
 
@@ -99,6 +104,20 @@ class Detections:
             k: v[rows] for k, v in values.items() if isinstance(v, np.ndarray)
         }
         return Detections(**values | picked)
+
+    def split_at(self, score_threshold: float) -> "Detections":
+        """Those that reach the threshold, with the others as their `weak`."""
+        strong = self.scores >= score_threshold
+        return self[strong]._with(weak=self[~strong])
+
+    def with_track_ids(self, track_ids: NDArray[np.int64]) -> "Detections":
+        return self._with(track_ids=track_ids)
+
+    def _with(self, **values: Any) -> "Detections":
+        """Like dataclasses.replace, without checking every array again."""
+        changed = copy.copy(self)
+        vars(changed).update(values)
+        return changed
 
     def _check_values(self) -> None:
         if (self.boxes[:, 2:] < self.boxes[:, :2]).any():

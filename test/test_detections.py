@@ -40,3 +40,11 @@ def test_empty_keeps_its_shapes():
 def test_bad_values_are_named(change, message):
     with pytest.raises(InputError, match=message):
         Detections(**GOOD | change)
+
+
+def test_splitting_keeps_the_weak_ones_aside():
+    found = Detections([[0, 0, 9, 9]] * 3, np.zeros((3, 2, 2, 2)), [[0.9], [0.2], [0.5]], ["cat"])
+    strong = found.split_at(0.5)
+    assert strong.scores.tolist() == [0.9, 0.5]
+    assert strong.weak.scores.tolist() == [0.2]
+    assert found.weak is None
