@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from augpod_ros.common.compiling import compiled
 
 Floats = NDArray[np.float64]
 
@@ -14,7 +15,7 @@ _TAIL = 7.0  # sigmas
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def cdf_grid(s: Floats, t: Floats, rho: float) -> Floats:
     """Pr(X <= s[i], Y <= t[j]) at [i, j], for X and Y of correlation `rho`."""
     if abs(rho) <= _SERIES_UP_TO:
@@ -29,17 +30,17 @@ def cdf_grid(s: Floats, t: Floats, rho: float) -> Floats:
     return grid
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _cdf(z: float) -> float:
     return 0.5 * math.erfc(-z * math.sqrt(0.5))
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _density(z: float) -> float:
     return math.exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
 
 
-@njit(error_model="numpy", fastmath={"contract"})
+@compiled(error_model="numpy", fastmath={"contract"})
 def _series(s: Floats, t: Floats, rho: float) -> Floats:
     """Mehler's expansion, whose terms separate in s and t: a grid is one matrix product."""
     terms, power = 4, rho**4
@@ -63,7 +64,7 @@ def _series(s: Floats, t: Floats, rho: float) -> Floats:
     return grid
 
 
-@njit(error_model="numpy", fastmath={"contract"})
+@compiled(error_model="numpy", fastmath={"contract"})
 def _factors(z: Floats, terms: int, rho: float) -> Floats:
     """(terms, len(z)): the CDF, then rho^k density(z) He[k-1](z) / sqrt(k!) for each k."""
     factors = np.empty((terms, len(z)))
@@ -78,7 +79,7 @@ def _factors(z: Floats, terms: int, rho: float) -> Floats:
     return factors
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _nearly_equal(s: float, t: float, rho: float) -> float:
     """For rho near 1: the tighter bound alone, less the part in which the other one bites.
 

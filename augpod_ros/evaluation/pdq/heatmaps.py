@@ -9,9 +9,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from augpod_ros.common.compiling import compiled
 from augpod_ros.evaluation.pdq.bivariate import Floats, cdf_grid
 
 EPSILON = 1e-14
@@ -58,7 +58,7 @@ class Outline(NamedTuple):
     rows: Stretch
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def outline_of(box: Floats, covariances: Floats, width: int, height: int) -> Outline:
     plain = True
     for corner in range(2):
@@ -70,13 +70,13 @@ def outline_of(box: Floats, covariances: Floats, width: int, height: int) -> Out
     )
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def cell_of(stretch: Stretch, pixel: int) -> int:
     offset = pixel - stretch.start
     return offset if offset <= stretch.shared else max(offset - stretch.surplus, stretch.shared)
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def heatmap_of(outline: Outline) -> NDArray[np.float32]:
     """The cells of an outline that is not empty."""
     if outline.plain:
@@ -107,13 +107,13 @@ def heatmap_of(outline: Outline) -> NDArray[np.float32]:
     return cells
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _stretch(near: Axis, far: Axis, size: int) -> Stretch:
     between = (size - 1 - far.last) - (near.last + 1)
     return Stretch(near.first, size - far.first, near.last + 1 - near.first, max(between - 1, 0))
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _corner(x: float, y: float, covariance: Floats, plain: bool, width: int, height: int) -> Corner:
     xx, xy, yy = covariance[0, 0], covariance[0, 1], covariance[1, 1]
     if plain:
@@ -126,7 +126,7 @@ def _corner(x: float, y: float, covariance: Floats, plain: bool, width: int, hei
     return Corner(_region(across, down, rho), _region(down, across, rho), rho)
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _window(mean: float, sigma: float, size: int) -> Axis:
     if not -_REGION * sigma <= mean < size + _REGION * sigma:
         # Less than the cut-off lies inside the image. Starting past its end empties the heatmap.
@@ -138,7 +138,7 @@ def _window(mean: float, sigma: float, size: int) -> Axis:
     return Axis(mean, sigma, first, last, min(first + offset, last), measured_late)
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _region(axis: Axis, other: Axis, rho: float) -> Axis:
     """The window of `axis`, cut down to the anchor and the lines that meet the corner's ellipse."""
     first, last = axis.first, axis.last
@@ -149,7 +149,7 @@ def _region(axis: Axis, other: Axis, rho: float) -> Axis:
     return Axis(axis.mean, axis.sigma, first, last, axis.anchor, axis.measured_late)
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _meets_ellipse(pixel: int, axis: Axis, other: Axis, rho: float) -> bool:
     s = (pixel + (pixel < axis.measured_late) - axis.mean) / axis.sigma
     # Along this line the distance is least at the point nearest the conditional mean.
@@ -160,7 +160,7 @@ def _meets_ellipse(pixel: int, axis: Axis, other: Axis, rho: float) -> bool:
     return (t - rho * s) ** 2 <= (_REGION**2 - s * s) * (1 - rho * rho)
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _plain_table(corner: Corner) -> NDArray[np.float32]:
     """The share of a pixel that lies past the corner: in the corner's own pixel, and beyond."""
     across, down = corner.x.first + 1 - corner.x.mean, corner.y.first + 1 - corner.y.mean
@@ -169,7 +169,7 @@ def _plain_table(corner: Corner) -> NDArray[np.float32]:
     return table
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _gaussian_table(corner: Corner) -> NDArray[np.float32]:
     """Pr(the corner is in the image and not past this pixel), over the region and one cell more."""
     cdf = cdf_grid(_standard_edges(corner.x), _standard_edges(corner.y), corner.rho)
@@ -188,13 +188,13 @@ def _gaussian_table(corner: Corner) -> NDArray[np.float32]:
     return table
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _inside(total: float, left: np.float32, above: np.float32, both: np.float32) -> np.float32:
     value = np.float32(total) - left - above + both
     return value if value >= _CUTOFF else np.float32(0)
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _standard_edges(axis: Axis) -> Floats:
     """In sigmas from the mean: the image's edge, then the far edge of each pixel of the region."""
     edges = np.empty(axis.last - axis.first + 2)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from augpod_ros.common.compiling import compiled
 from augpod_ros.evaluation.pdq import bivariate, heatmaps
 from augpod_ros.evaluation.pdq.bivariate import Floats
 from augpod_ros.evaluation.pdq.heatmaps import EPSILON, Outline, cell_of, heatmap_of, outline_of
@@ -24,7 +24,7 @@ _HOPELESS = math.log(_ROUNDS_TO_ZERO) / math.log(EPSILON)
 _SAFE_PRODUCT, _SAFE_FACTORS = 1e-70, 16
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _pixels_within(spans: Integers, outline: Outline) -> int:
     count = 0
     for n in range(len(spans)):
@@ -34,7 +34,7 @@ def _pixels_within(spans: Integers, outline: Outline) -> int:
     return count
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _rectangle_spans(bounds: Integers) -> Integers:
     spans = np.empty((bounds[2] - bounds[0], 3), np.int64)
     for n in range(len(spans)):
@@ -42,7 +42,7 @@ def _rectangle_spans(bounds: Integers) -> Integers:
     return spans
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _gaps(spans: Integers, outline: Outline) -> Integers:
     """The spans of an outline that `spans` leave free."""
     gaps = np.empty((len(spans) + outline.columns.stop - outline.columns.start, 3), np.int64)
@@ -60,7 +60,7 @@ def _gaps(spans: Integers, outline: Outline) -> Integers:
     return gaps[:count]
 
 
-@njit(error_model="numpy", fastmath={"contract"})
+@compiled(error_model="numpy", fastmath={"contract"})
 def _log_sum(
     cells: NDArray[np.float32], outline: Outline, spans: Integers, offset: float, sign: float
 ) -> float:
@@ -93,7 +93,7 @@ def _log_sum(
     return total
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _quality(log_quality: float) -> float:
     quality = math.exp(log_quality)
     if quality <= _ROUNDS_TO_ZERO:
@@ -101,7 +101,7 @@ def _quality(log_quality: float) -> float:
     return 1.0 if abs(quality - 1) <= _ROUNDS_TO_ONE else quality
 
 
-@njit(error_model="numpy")
+@compiled(error_model="numpy")
 def _store(pair: NDArray[np.float32], label: float, fg_log: float, bg_log: float) -> None:
     spatial = _quality(fg_log + bg_log)
     values = math.sqrt(spatial * label), spatial, label, _quality(fg_log), _quality(bg_log)
@@ -113,7 +113,7 @@ def _store(pair: NDArray[np.float32], label: float, fg_log: float, bg_log: float
 def _cached_kernel(source_digest: int) -> Callable[..., NDArray[np.float32]]:
     """Numba's cache watches this file and the closure; the digest stands for the other sources."""
 
-    @njit(cache=True, nogil=True, error_model="numpy")
+    @compiled(cache=True, nogil=True, error_model="numpy")
     def pair_qualities(
         spans: Integers,
         offsets: Integers,

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from augpod_ros.common.compiling import compiled
 from augpod_ros.errors import InputError
 from augpod_ros.evaluation.options import PdqOptions
 from augpod_ros.truth import Truth, TruthObject
@@ -80,7 +80,7 @@ def _filled(rectangle: Rectangle) -> tuple[Integers, Rectangle, int]:
     return spans, rectangle, (x2 - x1) * (y2 - y1)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(cache=True, error_model="numpy")
 def _spans_from_runs(
     runs: NDArray[np.uint32], width: int, height: int
 ) -> tuple[Integers, Rectangle, int]:
