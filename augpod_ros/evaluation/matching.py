@@ -1,9 +1,9 @@
 """Matching boxes by overlap, as COCO does: the best-scored detection chooses first."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from augpod_ros.common.compiling import compiled
 from augpod_ros.detections import Detections, box_iou
 from augpod_ros.evaluation.labels import stated_classes, stated_probabilities, truth_classes
 from augpod_ros.truth import Truth
@@ -54,7 +54,7 @@ def match_by_overlap(
     return _match(np.ascontiguousarray(overlaps), order, crowds, thresholds)
 
 
-@njit(cache=True)
+@compiled(cache=True)
 def _match(
     overlaps: NDArray[np.float64],
     order: Integers,

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from augpod_ros.common.compiling import compiled
 
 Floats = NDArray[np.float64]
 
@@ -75,7 +76,7 @@ class LabelTotals:
         return float(np.abs(self.stated - self.right).sum() / total) if total else None
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(cache=True, error_model="numpy")
 def _count_corners(
     errors: Floats, covariances: Floats, counts: NDArray[np.int64]
 ) -> tuple[float, int]:
