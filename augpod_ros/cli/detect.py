@@ -64,15 +64,17 @@ def _counted(pairs: "Iterable[Pair]") -> "Iterator[Pair]":
 
 
 def _drawn(pairs: "Iterable[Pair]", folder: Path) -> "Iterator[Pair]":
+    from augpod_ros.common.atomic import atomic_path
     from augpod_ros.formats.core.images import DRAWN_SUFFIX, encode_picture
     from augpod_ros.formats.core.names import OutputNames
-    from augpod_ros.formats.outputs import replacing
     from augpod_ros.imaging.drawing import draw_detections
 
-    names = OutputNames()
+    names, swept = OutputNames(), set()
     for frame, detections in pairs:
         if detections is not None and frame.read_image:
             picture = encode_picture(draw_detections(frame.read_image(), detections), DRAWN_SUFFIX)
-            with replacing(folder / names.claim(frame.name, DRAWN_SUFFIX)) as staged:
+            path = folder / names.claim(frame.name, DRAWN_SUFFIX)
+            with atomic_path(path, sweep=path.parent not in swept) as staged:
                 staged.write_bytes(picture)
+            swept.add(path.parent)
         yield frame, detections

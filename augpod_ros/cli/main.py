@@ -4,9 +4,13 @@ import argparse
 import importlib
 import logging
 import re
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
+from augpod_ros.common.terminal import printable
 from augpod_ros.errors import InputError, suggestion
 
 # Each is a module here with add_arguments(parser) and run(arguments).
@@ -45,19 +49,54 @@ def main(argv: Sequence[str] | None = None) -> int:
         hint = suggestion(unknown[0], flags, otherwise="see --help")
         return _fail(f"unknown argument '{unknown[0]}'; {hint}")
 
-    logging.basicConfig(format="augpod: %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PlainLines("augpod: %(message)s"))
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("augpod_ros").setLevel(logging.INFO)
     try:
-        arguments.run(arguments)
+        with _ending_tidily():
+            arguments.run(arguments)
     except InputError as error:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:
         return _fail(_missing_package(error))
-    except KeyboardInterrupt:
-        return 130
+    except KeyboardInterrupt as interruption:
+        return 128 + (interruption.args[0] if type(interruption) is _Ended else signal.SIGINT)
     return 0
+
+
+class _PlainLines(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))
+
+
+class _Ended(KeyboardInterrupt):
+    """By the signal whose number it holds."""
+
+
+@contextmanager
+def _ending_tidily() -> Iterator[None]:
+    """`kill` and a closed terminal unwind as Ctrl-C does, which removes unfinished outputs."""
+
+    def end(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_IGN)  # `timeout` sends it twice
+        raise _Ended(number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [
+        number
+        for number in (signal.SIGTERM, signal.SIGHUP)
+        if is_main and signal.getsignal(number) == signal.SIG_DFL  # nohup ignores one
+    ]
+    for number in numbers:
+        signal.signal(number, end)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _missing_package(error: ModuleNotFoundError) -> str:
@@ -65,5 +104,5 @@ def _missing_package(error: ModuleNotFoundError) -> str:
 
 
 def _fail(message: str) -> int:
-    print(f"augpod: error: {' '.join(message.splitlines())}", file=sys.stderr)
+    print(f"augpod: error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
     return 1

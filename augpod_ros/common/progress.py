@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import track
 
+from augpod_ros.common.terminal import printable
+
 Item = TypeVar("Item")
 
 
@@ -14,4 +16,4 @@ def with_progress(items: Iterable[Item], label: str, total: int | None = None) -
     console = Console(stderr=True)
     if not console.is_terminal:
         return items
-    return track(items, escape(label), total=total, console=console, transient=True)
+    return track(items, escape(printable(label)), total=total, console=console, transient=True)

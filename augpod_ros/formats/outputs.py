@@ -1,11 +1,11 @@
-"""Which outputs may be replaced, and replacing them so that a failure loses nothing."""
+"""Which outputs may be replaced."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from augpod_ros.common.atomic import atomic_path, errors_naming
+from augpod_ros.common.atomic import atomic_path
+from augpod_ros.common.scratch import is_vacant
 from augpod_ros.errors import InputError
 from augpod_ros.formats.bags.layout import holds_only_a_bag, is_bag
 from augpod_ros.formats.core.documents import VERSION_KEY
@@ -21,17 +21,13 @@ def check_not_an_input(output: Path, *inputs: Path | None) -> None:
             raise InputError(f"{output}: writing there would replace the input {given}")
 
 
-def _is_vacant(path: Path) -> bool:
-    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
-
-
 def check_new_folder(folder: Path) -> None:
-    if not _is_vacant(folder):
+    if not is_vacant(folder):
         raise InputError(f"{folder}: already exists; choose a new or empty folder")
 
 
 def check_bag_path(path: Path, overwrite: bool) -> None:
-    if _is_vacant(path):
+    if is_vacant(path):
         return
     if not holds_only_a_bag(path):
         raise InputError(f"{path}: already exists and is not just a bag; choose another name")
@@ -41,7 +37,7 @@ def check_bag_path(path: Path, overwrite: bool) -> None:
 
 def check_results_path(path: Path, overwrite: bool) -> None:
     """Our own earlier results are replaced freely. Another file might be someone's labels."""
-    if _is_vacant(path) or _are_our_results(path):
+    if is_vacant(path) or _are_our_results(path):
         return
     if path.is_dir() and not all(map(_are_our_results, path.iterdir())):
         raise InputError(f"{path}: already exists and holds other files; choose another name")
@@ -49,39 +45,34 @@ def check_results_path(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path}: already exists; add --overwrite to replace it")
 
 
-@contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """Like `atomic_path`, but it replaces a folder too."""
-    if target.is_dir() and _is_vacant(target):
-        with errors_naming(target), _filling(target.resolve()) as staged:
-            yield staged
-        return
-    with atomic_path(target) as staged:
-        yield staged
-        if target.is_dir() or (target.exists() and staged.is_dir()):
-            target.resolve().rename(staged.with_name(f"{staged.name}.replaced"))
+def replacing(target: Path) -> AbstractContextManager[Path]:
+    """For a path that one of the checks above has just passed. It may be a folder."""
+    return atomic_path(target, replace_folder=True)
 
 
-@contextmanager
-def _filling(folder: Path) -> Iterator[Path]:
-    """An empty folder stays in place, since it may be the current one or a mounted volume."""
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as scratch:
-        staged = Path(scratch) / folder.name
-        yield staged
-        # The file that lists the others, instances.json or metadata.yaml, goes last.
-        parts = sorted(staged.iterdir(), key=_is_listing) if staged.is_dir() else [staged]
-        for part in parts:
-            part.rename(folder / part.name)
+def output_file(
+    path: Path, overwrite: bool, is_ours: Callable[[bytes], bool]
+) -> AbstractContextManager[Path]:
+    """`atomic_path` for a file that the user named. Enter it before the slow work.
+
+    `is_ours` gets the start of a file that is already there, and says whether this command wrote
+    it. Any other file needs `overwrite`.
+    """
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; give a file name")
+    if path.is_file() and not overwrite and (start := _start(path)) and not is_ours(start):
+        raise InputError(f"{path}: already exists; add --overwrite to replace it")
+    return atomic_path(path)
 
 
-def _is_listing(path: Path) -> bool:
-    return path.suffix in (".json", ".yaml")
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4096)
 
 
 def _are_our_results(path: Path) -> bool:
     if not path.is_file():
         return False
-    with path.open("rb") as file:
-        start = b"".join(file.read(64).split())
+    start = b"".join(_start(path).split())
     marker = f'{{"{VERSION_KEY}":'.encode()
     return start in (b"", b"[]") or start.removeprefix(b"[").startswith(marker)

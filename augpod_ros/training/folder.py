@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 from safetensors import SafetensorError, safe_open
@@ -16,6 +15,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from augpod_ros.common.atomic import atomic_path
+from augpod_ros.common.scratch import SCRATCH_PREFIX, scratch_folder
+from augpod_ros.common.yaml_files import read_yaml_mapping
 from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import Architecture
 from augpod_ros.models.checkpoints import build_network
@@ -24,7 +25,6 @@ from augpod_ros.training.learner import LearnerState
 from augpod_ros.training.recipe import FORMAT_VERSION, PATH_LISTS, RUN_RECIPE, Recipe
 
 STATE_VERSION = 1
-_SCRATCH_PREFIX = ".partial-pictures-"
 _METADATA_KEY = "augpod_training"
 # The datasets are compared by their fingerprint, so their paths may change too.
 FREE_ON_RESUME = (
@@ -61,6 +61,10 @@ class SavedRun(NamedTuple):
             )
 
 
+def _as_yaml(values: dict[str, Any]) -> str:
+    return yaml.safe_dump(values, sort_keys=False)
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -73,34 +77,48 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / ".lock").open("w") as lock:
+        with (self.path / ".lock").open("a") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError(f"{self.path}: another run is using this folder") from None
-            for left_by_a_kill in self.path.glob(f"{_SCRATCH_PREFIX}*"):
-                shutil.rmtree(left_by_a_kill)
+            # While we hold the lock, a half-written file of the run can only be a killed run's.
+            for name in (self.state.name, self.best.name, self.last.name):
+                for left in list(self.path.glob(f"{SCRATCH_PREFIX}*/{name}")):
+                    shutil.rmtree(left.parent)
             yield
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """Beside the results, since the system's temporary folder may be held in memory."""
         self.path.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=self.path, prefix=_SCRATCH_PREFIX) as path:
-            yield Path(path)
+        with scratch_folder(self.path) as path:
+            yield path
 
     def check_free(self, recipe: Recipe, overwrite: bool) -> None:
         results = [path for path in (self.best, self.last, self.state) if path.exists()]
         if results and not overwrite:
             raise InputError(f"{self.path} holds a run; give --resume, --overwrite or a new --out")
+        if self.recipe.exists() and not (overwrite or self._has_our_recipe()):
+            raise InputError(f"{self.recipe} would be replaced; give --overwrite or a new --out")
         if Path(recipe.weights).expanduser().resolve() in [path.resolve() for path in results]:
             raise InputError(f"{recipe.weights} would be overwritten; give a new --out")
 
     def clear(self) -> None:
         for path in (self.state, self.best, self.last):
             path.unlink(missing_ok=True)
-        if self.recipe.exists():  # otherwise a folder of that name is not ours
-            shutil.rmtree(self.curves, ignore_errors=True)
+        if self._has_our_recipe():  # otherwise a folder of that name is not ours
+            for events in self.curves.glob("events.out.tfevents.*"):
+                events.unlink()
+
+    def _has_our_recipe(self) -> bool:
+        """Whether it is just as `save_recipe` wrote it."""
+        try:
+            values = read_yaml_mapping(self.recipe)
+        except (InputError, OSError):
+            return False
+        is_whole = {"format_version", *PATH_LISTS} <= values.keys()
+        return is_whole and self.recipe.read_bytes() == _as_yaml(values).encode()
 
     def save_recipe(self, recipe: Recipe) -> None:
         with atomic_path(self.recipe) as staged:
@@ -108,7 +126,7 @@ class RunFolder:
             # So that the run can be resumed from any working directory.
             for name in PATH_LISTS:
                 values[name] = [str(Path(p).expanduser().absolute()) for p in getattr(recipe, name)]
-            staged.write_text(yaml.safe_dump(values, sort_keys=False))
+            staged.write_text(_as_yaml(values))
 
     def save_state(self, run: SavedRun) -> None:
         """One file holds all that a resumed run needs, so a kill cannot leave half of it."""

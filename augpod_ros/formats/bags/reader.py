@@ -1,15 +1,16 @@
 """A bag of any kind, as topics of stamped messages."""
 
 import logging
-import shutil
 import struct
 import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from augpod_ros.common.scratch import scratch_folder
 from augpod_ros.errors import InputError
 from augpod_ros.formats.bags.layout import storage_files
 from augpod_ros.formats.bags.salvage import MAX_MESSAGE_BYTES, zstd
@@ -110,9 +111,9 @@ class Bag:
     def _unpacked(self, file: Path) -> Path:
         if file.suffix != ".zstd":
             return file
-        folder = tempfile.mkdtemp(prefix="augpod-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        unpacked = Path(folder) / file.stem
+        kept = ExitStack()
+        weakref.finalize(self, kept.close)
+        unpacked = kept.enter_context(scratch_folder(Path(tempfile.gettempdir()))) / file.stem
         with zstd.open(file) as source, unpacked.open("wb") as target:
             try:
                 while block := source.read1(2**20):

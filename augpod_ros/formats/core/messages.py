@@ -4,6 +4,7 @@ Writers take `make(type_name, **fields)`, which builds one message. They give it
 Python scalars, lists, and contiguous 1-D arrays of the field's own number type.
 """
 
+import hashlib
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augpod_ros.detections import Detections
+from augpod_ros.detections import NO_TRACK, Detections
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.masks import checked_runs
 from augpod_ros.frames import Camera
@@ -140,15 +141,16 @@ def detections_message(
             top_left=corner(box[0], box[1], covariances[0]),
             bottom_right=corner(box[2], box[3], covariances[1]),
             support=support,
-            id="",
+            id=identity,
         )
-        for box, covariances, label_probs, class_id, score, support in zip(
+        for box, covariances, label_probs, class_id, score, support, identity in zip(
             detections.boxes.tolist(),
             detections.covariances,
             np.ascontiguousarray(detections.label_probs, np.float32),
             detections.class_ids.tolist(),
             detections.scores.tolist(),
             detections.support.tolist(),
+            id_strings(detections),
             strict=True,
         )
     ]
@@ -177,6 +179,7 @@ def detections_from_message(message: Any) -> Detections:
         support=[item.support for item in items],
         gamma_corrected=bool(message.gamma_corrected),
         calibrated=bool(message.calibrated),
+        track_ids=_track_ids(items),
     )
 
 
@@ -195,7 +198,7 @@ def detections_2d_message(make: Make, header: Any, detections: Detections) -> An
         return make("vision_msgs/msg/ObjectHypothesisWithPose", hypothesis=hypothesis, pose=no_pose)
 
     likeliest = np.argsort(-detections.label_probs, axis=1)[:, :HYPOTHESES].tolist()
-    items = []
+    items, ids = [], id_strings(detections)
     for row, (x1, y1, x2, y2) in enumerate(detections.boxes.tolist()):
         own, probs = int(detections.class_ids[row]), detections.label_probs[row]
         others = [other for other in likeliest[row] if other != own and probs[other] > 0]
@@ -205,7 +208,9 @@ def detections_2d_message(make: Make, header: Any, detections: Detections) -> An
         pose = make("vision_msgs/msg/Pose2D", position=centre, theta=0.0)
         box = make("vision_msgs/msg/BoundingBox2D", center=pose, size_x=x2 - x1, size_y=y2 - y1)
         items.append(
-            make("vision_msgs/msg/Detection2D", header=header, results=results, bbox=box, id="")
+            make(
+                "vision_msgs/msg/Detection2D", header=header, results=results, bbox=box, id=ids[row]
+            )
         )
     return make(DETECTIONS_2D, header=header, detections=items)
 
@@ -226,7 +231,31 @@ def detections_from_2d_message(message: Any, names: Mapping[int, str] | None = N
     for row, column, score in scores:
         label_probs[row, column] += score
     boxes = [_upright_box(item.bbox) for item in message.detections]
-    return Detections(boxes, np.zeros((len(boxes), 2, 2, 2)), label_probs, tuple(columns))
+    plain, track_ids = np.zeros((len(boxes), 2, 2, 2)), _track_ids(message.detections)
+    return Detections(boxes, plain, label_probs, tuple(columns), track_ids=track_ids)
+
+
+def id_strings(detections: Detections) -> list[str]:
+    """Each detection's `id` field: its track's number, or empty if it has none."""
+    if detections.track_ids is None:
+        return [""] * len(detections)
+    return ["" if number == NO_TRACK else str(number) for number in detections.track_ids.tolist()]
+
+
+def _track_ids(items: Any) -> list[int] | None:
+    """None if no detection has an id. Foxy's field is `tracking_id`, and Noetic has none."""
+    texts = [getattr(item, "id", "") or getattr(item, "tracking_id", "") for item in items]
+    numbers = [_track_number(text) for text in texts]
+    return numbers if any(number != NO_TRACK for number in numbers) else None
+
+
+def _track_number(text: str) -> int:
+    """Other trackers use names and UUIDs. Those get a steady number that a float holds exactly."""
+    if text in ("", str(NO_TRACK)):
+        return NO_TRACK
+    if text.isdecimal() and len(text) <= 15:
+        return int(text)
+    return 2**52 + int(hashlib.sha256(text.encode()).hexdigest()[:13], 16)
 
 
 def _class_name(label: str, names: Mapping[int, str] | None) -> str:
