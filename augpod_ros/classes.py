@@ -1,6 +1,6 @@
 """Class lists, and matching classes by name."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from augpod_ros.errors import InputError, suggestion
@@ -44,11 +44,36 @@ _SYNONYMS = {
 }
 
 
+def spelling_key(name: str) -> str:
+    """Equal for two spellings of one name: case, spaces, '_' and '-' are ignored."""
+    return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
+
+
 @lru_cache(maxsize=4096)
 def class_key(name: str) -> str:
-    """Equal for two names of one class: case, spaces, '_', '-' and known synonyms are ignored."""
-    key = "".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    """Equal for two names of one class: their spelling and known synonyms are ignored."""
+    key = spelling_key(name)
     return _SYNONYMS.get(key, key)
+
+
+def settled_names(listed: Iterable[str], used: Collection[str]) -> dict[str, str]:
+    """The name to use for each class of a dataset that may list one class twice.
+
+    Two spellings are one class, unless they are single letters. Two synonyms are one class unless
+    both are `used` by objects. A name that is used stands for the rest.
+    """
+    names = list(dict.fromkeys(listed))
+    by_spelling: dict[str, str] = {}
+    by_class: dict[str, str] = {}
+    settled = {}
+    for name in sorted(names, key=lambda name: name not in used):
+        if name in used:
+            by_class.setdefault(class_key(name), name)
+            spelling = name if len(name) == 1 else spelling_key(name)
+            settled[name] = by_spelling.setdefault(spelling, name)
+        else:
+            settled[name] = name if len(name) == 1 else by_class.setdefault(class_key(name), name)
+    return {name: settled[name] for name in names}
 
 
 def find_classes(wanted: Sequence[str], available: Sequence[str]) -> list[int]:

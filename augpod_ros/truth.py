@@ -37,6 +37,19 @@ def mask_from_runs(runs: NDArray[np.uint32], width: int, height: int) -> NDArray
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T
 
 
+def box_from_runs(
+    runs: NDArray[np.uint32], height: int
+) -> tuple[float, float, float, float] | None:
+    """The tightest box around a mask, or None if it is empty."""
+    ends, lengths = runs.cumsum(dtype=np.int64)[1::2], runs[1::2]
+    if not lengths.any():
+        return None
+    left, top = np.divmod((ends - lengths)[lengths > 0], height)
+    right, bottom = np.divmod(ends[lengths > 0] - 1, height)
+    y1, y2 = (0, height) if (left != right).any() else (top.min(), bottom.max() + 1)
+    return float(left[0]), float(y1), float(right[-1] + 1), float(y2)
+
+
 def object_from_mask(class_name: str, mask: NDArray[np.bool_]) -> TruthObject:
     """An object with the tightest box around a mask that is not empty."""
     columns, rows = np.flatnonzero(mask.any(axis=0)), np.flatnonzero(mask.any(axis=1))

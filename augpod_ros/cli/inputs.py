@@ -61,6 +61,8 @@ def add_detections_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--detections",
         type=Path,
+        action="append",
+        default=[],
         metavar="PATH",
         help="An RVC1 submission, COCO results, a bag, or a topic of the input bag. By default "
         "those recorded in the input are used, unless there are none or a detector flag is given.",
@@ -71,7 +73,7 @@ def add_detections_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--detections-classes",
         metavar="NAMES",
-        help="What a Detection2DArray's class ids 0, 1, ... mean: A,B,C, a file with a name on "
+        help="What the detections' class ids 0, 1, ... mean: A,B,C, a file with a name on "
         "each line, coco (80 classes) or coco91 (COCO's category ids).",
     )
     group.add_argument(
@@ -89,15 +91,35 @@ def stored_detections(
     frames: "FrameSource", arguments: argparse.Namespace
 ) -> "Iterator[Pair] | None":
     """The frames with their stored detections, or None if the detector has to run."""
-    from augpod_ros.formats.results import pair_detections
-
-    path, topic = arguments.detections, arguments.detections_topic
-    if _is_topic(path, arguments):
-        path, topic = None, str(path)
-    if path is None and topic is None:
+    if len(arguments.detections) > 1:
+        given = ", ".join(map(str, arguments.detections))
+        raise InputError(f"this command takes one --detections, not several: {given}")
+    if not (arguments.detections or arguments.detections_topic):
         if asks_for_detector(arguments) or not _has_recorded_detections(arguments.input):
             return None
         logger.info("using the detections recorded in %s", arguments.input)
+    return _paired(frames, next(iter(arguments.detections), None), arguments)
+
+
+def compared_detections(
+    frames: "FrameSource", arguments: argparse.Namespace
+) -> "dict[str, Iterator[Pair]]":
+    """The frames paired with each --detections in turn, under the name that was given."""
+    if len(set(arguments.detections)) < len(arguments.detections):
+        raise InputError("the same --detections is given twice")
+    return {str(path): _paired(frames, path, arguments) for path in arguments.detections}
+
+
+def _paired(
+    frames: "FrameSource", path: Path | None, arguments: argparse.Namespace
+) -> "Iterator[Pair]":
+    from augpod_ros.formats.results import pair_detections
+
+    topic = arguments.detections_topic
+    if _is_topic(path, arguments):
+        if topic:
+            raise InputError(f"--detections {path} is a topic, so leave out --detections-topic")
+        path, topic = None, str(path)
     return pair_detections(
         frames,
         path or arguments.input or frames.path,
@@ -127,9 +149,9 @@ def _is_topic(given: Path | None, arguments: argparse.Namespace) -> bool:
 
 
 def _has_recorded_detections(path: Path | None) -> bool:
-    from augpod_ros.formats.bags.layout import is_bag
+    from augpod_ros.formats.sources import reads_as_bag
 
-    if path is None or not is_bag(path):
+    if path is None or not reads_as_bag(path):
         return False
     from augpod_ros.formats.bags.recorded import has_detections
 

@@ -8,6 +8,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.formats.core.documents import located
 from augpod_ros.formats.core.frame_source import FrameSource, with_truth
 from augpod_ros.formats.core.names import NameIndex
+from augpod_ros.formats.core.sizes import with_checked_streams
 from augpod_ros.frames import Frame
 
 logger = logging.getLogger(__name__)
@@ -43,9 +44,9 @@ def attach_truth(frames: FrameSource, labels: FrameSource, in_label_order: bool)
 
     def stream() -> Iterator[Frame]:
         ordered = sorted(matches(), key=lambda match: match[0]) if in_label_order else matches()
-        return (frame for _, frame in ordered)
+        return with_checked_streams(frame for _, frame in ordered)
 
-    return FrameSource(frames.path, stream, frames.count, labels.class_names, labels.categories)
+    return replace(labels, path=frames.path, stream=stream, count=frames.count)
 
 
 def _labelled(frame: Frame, entry: Frame) -> Frame:

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from augpod_ros.errors import InputError, suggestion
 from augpod_ros.formats.bags.layout import is_bag
-from augpod_ros.formats.coco.results import Categories, result_pairs, write_results
+from augpod_ros.formats.coco.numbering import Categories
+from augpod_ros.formats.coco.results import result_pairs, write_results
 from augpod_ros.formats.core.documents import read_json
 from augpod_ros.formats.core.frame_source import FrameSource, Pair
+from augpod_ros.formats.core.sizes import with_checked_sizes
 from augpod_ros.formats.outputs import check_bag_path, check_results_path, replacing
 from augpod_ros.formats.rvc1.pairing import folder_pairs, sequence_file, submission_pairs
 from augpod_ros.formats.rvc1.submissions import Submission, write_submission
@@ -26,9 +28,19 @@ def pair_detections(
 ) -> Iterator[Pair]:
     """Every frame in order, with its detections, or None if it is unanswered.
 
-    `class_names` says what the numeric class ids of a recorded Detection2DArray mean. Detections
-    that belong to no frame are reported when the frames run out.
+    `class_names` says what the numeric class ids mean. Detections that belong to no frame are
+    reported when the frames run out.
     """
+    return with_checked_sizes(_pairs(frames, path, topic, coco_box_plus_one, class_names), path)
+
+
+def _pairs(
+    frames: FrameSource,
+    path: Path,
+    topic: str | None,
+    coco_box_plus_one: bool,
+    class_names: Mapping[int, str] | None,
+) -> Iterator[Pair]:
     if is_bag(path):
         from augpod_ros.formats.bags.recorded import recorded_pairs
 
@@ -39,7 +51,7 @@ def pair_detections(
         return folder_pairs(frames, path)
     document = read_json(path)
     if isinstance(document, list):
-        return result_pairs(frames, document, path, coco_box_plus_one)
+        return result_pairs(frames, document, path, coco_box_plus_one, class_names)
     return submission_pairs(frames, Submission(document, path))
 
 

@@ -14,7 +14,7 @@ from augpod_ros.formats.labelling import attach_truth
 from augpod_ros.formats.rvc1 import truth as rvc1_truth
 from augpod_ros.frames import Frame
 
-__all__ = ["FrameSource", "open_frames"]
+__all__ = ["FrameSource", "open_frames", "reads_as_bag"]
 
 logger = logging.getLogger(__name__)
 
@@ -49,9 +49,9 @@ def open_frames(
     for given in filter(None, (path, truth)):
         if not given.exists():
             raise InputError(f"{given}: no such file or folder")
-    if image_topic and not is_bag(path):
+    if image_topic and not reads_as_bag(path):
         raise InputError(f"{path}: not a bag, so --image-topic does not apply")
-    if truth_topic and not is_bag(truth or path):
+    if truth_topic and not reads_as_bag(truth or path):
         raise InputError(f"{truth or path}: not a bag, so --truth-topic does not apply")
     if truth is None:
         return _required(_open(path, image_topic, truth_topic, with_geometry), path)
@@ -59,7 +59,12 @@ def open_frames(
     frames = _open(path, image_topic, None, with_geometry, own_truth=False)
     if frames is None:  # a bag of detections alone
         return labels
-    return attach_truth(frames, labels, in_label_order=path.is_dir() and not is_bag(path))
+    return attach_truth(frames, labels, in_label_order=path.is_dir() and not reads_as_bag(path))
+
+
+def reads_as_bag(path: Path) -> bool:
+    """A folder with labels is that dataset, even if a bag of it has been put there too."""
+    return is_bag(path) and not (path.is_dir() and _dataset_files(path))
 
 
 def _required(frames: FrameSource | None, path: Path) -> FrameSource:
@@ -80,7 +85,7 @@ def _open(
     pictures: bool = True,
     own_truth: bool = True,
 ) -> FrameSource | None:
-    if is_bag(path):
+    if reads_as_bag(path):
         from augpod_ros.formats.bags.frames import bag_frames
 
         return bag_frames(
@@ -114,18 +119,21 @@ def _open_json(path: Path, with_geometry: bool) -> FrameSource:
 
 
 def _open_folder(folder: Path, with_geometry: bool) -> FrameSource:
-    for pattern in _DATASET_FILES:
-        found = sorted(folder.glob(pattern))
-        if len(found) > 1:
-            raise InputError(f"{folder}: name one of its datasets: {', '.join(map(str, found))}")
-        if found and _lists_frames(found[0]):
-            logger.info("reading the frames that %s lists", found[0])
-            return _open_json(found[0], with_geometry)
+    if len(found := _dataset_files(folder)) > 1:
+        raise InputError(f"{folder}: name one of its datasets: {', '.join(map(str, found))}")
+    if found:
+        logger.info("reading the frames that %s lists", found[0])
+        return _open_json(found[0], with_geometry)
     if sequences := rvc1_truth.sequence_folders(folder):
         return rvc1_truth.rvc1_frames(folder, sequences)
     if files := image_files(folder):
         return _pictures(folder, folder, files)
     raise InputError(f"{folder}: holds no images, dataset or bag")
+
+
+def _dataset_files(folder: Path) -> list[Path]:
+    found = (path for pattern in _DATASET_FILES for path in sorted(folder.glob(pattern)))
+    return list(filter(_lists_frames, found))
 
 
 def _lists_frames(path: Path) -> bool:

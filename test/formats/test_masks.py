@@ -6,7 +6,7 @@ from pycocotools import mask as coco_mask
 
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.masks import runs_from_segmentation, string_from_runs
-from augpod_ros.truth import mask_from_runs
+from augpod_ros.truth import box_from_runs, mask_from_runs, object_from_mask, runs_from_mask
 
 
 @given(st.lists(st.integers(0, 40) | st.integers(0, 2_000_000), min_size=1, max_size=25))
@@ -33,8 +33,23 @@ def test_polygons_are_united_and_slivers_ignored():
         ({"size": [6, 8], "counts": [50, -2]}, "do not add up"),
         ({"size": [6, 8], "counts": "nonsense"}, "do not add up"),
         ([[0, 0, 1e9, 0, 5, 5]], "far outside"),
+        ([[v for n in range(20_000) for v in (n % 8, n % 2 * 600)]], "12,000,000 pixels long"),
+        ([[0, 0, 30_000, 0, 0, 30_000]] * 12, "the limit is 1,000,000"),
     ],
 )
 def test_bad_masks_are_refused(segmentation, cause):
     with pytest.raises(InputError, match=cause):
         runs_from_segmentation(segmentation, 8, 6)
+
+
+def test_a_polygon_of_many_parts_is_their_union():
+    parts = [[x, y, x + 1, y, x + 1, y + 1, x, y + 1] for x in range(0, 60, 2) for y in range(20)]
+    mask = mask_from_runs(runs_from_segmentation(parts, 60, 20), 60, 20)
+    assert mask[:, ::2].all() and not mask[:, 1::2].any()
+
+
+@given(st.lists(st.integers(0, 19), max_size=5))
+def test_the_box_of_run_lengths_is_that_of_their_mask(pixels):
+    mask = np.isin(np.arange(20), pixels).reshape(4, 5)
+    expected = object_from_mask("cup", mask).box if pixels else None
+    assert box_from_runs(runs_from_mask(mask), 4) == expected

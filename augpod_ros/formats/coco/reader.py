@@ -1,7 +1,6 @@
 """Reading COCO datasets, as COCO and the common labelling tools write them."""
 
 import logging
-import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,15 +9,17 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from augpod_ros.classes import settled_names
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.documents import check_version, located
 from augpod_ros.formats.core.frame_source import FrameSource
 from augpod_ros.formats.core.images import ImageFile, decode_values
 from augpod_ros.formats.core.masks import runs_from_segmentation
 from augpod_ros.formats.core.names import natural_key, path_parts, stamp_in_name
+from augpod_ros.formats.core.shapes import box_between, turned_box
 from augpod_ros.frames import Camera, Frame
 from augpod_ros.limits import check_image_size
-from augpod_ros.truth import Truth, TruthObject, mask_from_runs, object_from_mask
+from augpod_ros.truth import Truth, TruthObject, box_from_runs
 
 logger = logging.getLogger(__name__)
 
@@ -36,8 +37,9 @@ def coco_frames(
         if not isinstance(document, dict) or "images" not in document:
             raise InputError("not a COCO dataset, which has 'images' and 'annotations'")
         dataset = _Dataset(document, path, with_geometry)
+    names = {key: _file_name(image) for key, image in dataset.images.items()}
     return FrameSource(
-        path, dataset.frames, len(dataset.images), dataset.class_names, dataset.categories
+        path, dataset.frames, len(names), dataset.class_names, dataset.categories, names
     )
 
 
@@ -53,13 +55,11 @@ class _Dataset:
         self.images = _by_id(document["images"], "images")
         if not self.images:
             raise InputError("the dataset lists no images")
-        categories = _by_id(document.get("categories") or [], "categories")
-        self._class_of = {key: str(entry["name"]) for key, entry in categories.items()}
-        self.categories = {entry["id"]: self._class_of[key] for key, entry in categories.items()}
-        self.class_names = tuple(dict.fromkeys(self._class_of.values()))
+        annotations = document.get("annotations") or []
+        self._read_categories(_by_id(document.get("categories") or [], "categories"), annotations)
         # COCO's lists of test images have no such key, and say nothing about what is in them.
         self._is_labelled = "annotations" in document
-        self._annotations = self._grouped(document.get("annotations") or [])
+        self._annotations = self._grouped(annotations)
         self._folders = _image_folders(path)
         self._has_pictures = any(self._find(_file_name(image)) for image in self.images.values())
 
@@ -68,6 +68,19 @@ class _Dataset:
             with located(f"{self._path}: image {key}"):
                 frame = self._frame(image, self._annotations[key])
             yield frame
+
+    def _read_categories(self, categories: dict[str, Entry], annotations: list[Entry]) -> None:
+        names = {key: str(entry["name"]) for key, entry in categories.items()}
+        ids = map(id_key, {annotation["category_id"] for annotation in annotations})
+        used = {names[key] for key in ids if key in names}
+        settled = settled_names(names.values(), used)
+        self._class_of = {key: settled[name] for key, name in names.items()}
+        self.categories = {entry["id"]: self._class_of[key] for key, entry in categories.items()}
+        # Roboflow lists the project itself as category 0, the parent of all others.
+        parents = {entry.get("supercategory") for key, entry in categories.items() if key != "0"}
+        if parents == {names.get("0")} and names.get("0") not in used:
+            names.pop("0", None)
+        self.class_names = tuple(dict.fromkeys(settled[name] for name in names.values()))
 
     def _grouped(self, annotations: list[Entry]) -> dict[str, list[Entry]]:
         groups: dict[str, list[Entry]] = {key: [] for key in self.images}
@@ -86,9 +99,11 @@ class _Dataset:
             picture = ImageFile(self._find(name) or self._folders[0] / name, size)
         truth = None
         if self._is_labelled:
-            if size is None and picture is None:
+            if size is None and picture and (annotations or picture.path.is_file()):
+                size = picture.size()
+            if size is None and annotations:
                 raise InputError("it has no width and height, and its picture was not found")
-            width, height = size or picture.size()  # type: ignore[union-attr]
+            width, height = size or (1, 1)  # Label Studio gives an empty task none
             objects = tuple(self._object(entry, width, height) for entry in annotations)
             truth = Truth(width, height, self.class_names, objects)
         geometry = self._geometry(image) if self._with_geometry else {}
@@ -112,19 +127,22 @@ class _Dataset:
         runs = None
         if segmentation and segmentation != [[]]:
             runs = runs_from_segmentation(segmentation, width, height)
+        attributes = annotation.get("attributes")
+        attributes = attributes if isinstance(attributes, dict) else None
         if annotation.get("bbox"):
             x, y, w, h = map(float, annotation["bbox"])
-            if not math.isfinite(x + y + w + h):
-                raise InputError("a bbox holds NaN or infinity")
-            # A box that was dragged up or left has a negative size in some tools.
-            box = (min(x, x + w), min(y, y + h), max(x, x + w), max(y, y + h))
+            box = box_between(x, y, x + w, y + h)
+            if attributes and runs is None:  # CVAT stores a turned box as it was before turning
+                box = turned_box(box, float(attributes.get("rotation") or 0), width, height)
         elif runs is None:
             raise InputError("an annotation has neither a bbox nor a segmentation")
-        elif runs[1::2].any():
-            box = object_from_mask(name, mask_from_runs(runs, width, height)).box
         else:
-            box = (0.0, 0.0, 0.0, 0.0)
-        return TruthObject(name, box, runs, bool(int(annotation.get("iscrowd") or 0)))
+            box = box_from_runs(runs, height) or (0.0, 0.0, 0.0, 0.0)
+        is_crowd = bool(int(annotation.get("iscrowd") or 0))
+        if attributes is not None and isinstance(segmentation, dict):
+            # To CVAT, which adds `attributes`, the flag only says that a mask is run lengths.
+            is_crowd = is_crowd and str(attributes.get("is_crowd")).lower() in ("true", "1")
+        return TruthObject(name, box, runs, is_crowd)
 
     def _geometry(self, image: Entry) -> dict[str, Any]:
         found: dict[str, Any] = {}

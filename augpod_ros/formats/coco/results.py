@@ -1,9 +1,8 @@
 """COCO result lists, with the PDQ evaluator's `all_scores` and `covars`."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from augpod_ros.classes import COCO_SLOTS, class_key
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
+from augpod_ros.formats.coco.numbering import Categories, by_file_name, read_numbering, stem_id
 from augpod_ros.formats.coco.reader import Entry, id_key
 from augpod_ros.formats.core.documents import (
     FORMAT_VERSION,
@@ -21,41 +21,43 @@ from augpod_ros.formats.core.documents import (
     to_json,
 )
 from augpod_ros.formats.core.frame_source import FrameSource, Pair
-from augpod_ros.formats.core.names import NameIndex
 from augpod_ros.formats.rvc1.submissions import NO_COVARIANCES
 from augpod_ros.frames import Frame
 
 logger = logging.getLogger(__name__)
 
-Categories = Mapping[int | str, str]
-
 
 def result_pairs(
-    frames: FrameSource, entries: list[Entry], path: Path, box_plus_one: bool
+    frames: FrameSource,
+    entries: list[Entry],
+    path: Path,
+    box_plus_one: bool,
+    class_names: Mapping[int, str] | None = None,
 ) -> Iterator[Pair]:
     """A list cannot tell an empty frame from an unanswered one, so every frame is answered."""
     with located(path):
         check_version(entries[0] if entries else None)
+        categories: Categories = dict(class_names.items()) if class_names else frames.categories
         # Ours hold names, and so do not depend on the ids of the dataset that they were made for.
-        by_name = bool(entries) and all("class_probs" in entry for entry in entries)
-        groups: dict[str, list[Entry]] = defaultdict(list)
-        for entry in entries:
-            groups[entry["file_name"] if by_name else id_key(entry["image_id"])].append(entry)
-        if entries and not by_name and not frames.categories:
-            raise InputError("its category ids mean nothing without their COCO file; give --truth")
-        class_names = tuple(entries[0]["class_probs"] if by_name else frames.categories.values())
-    names = list(groups)
-    index = NameIndex(names)
-    columns = {id_key(number): column for column, number in enumerate(frames.categories)}
+        are_ours = all("class_probs" in entry for entry in entries)
+        if are_ours:
+            numbering = by_file_name(entries)
+        elif categories:
+            numbering, categories = read_numbering(frames, entries, categories)
+        else:
+            raise InputError(
+                "its category ids mean nothing without their COCO file; give --truth or "
+                "--detections-classes"
+            )
+        usual = tuple(entries[0]["class_probs"]) if entries and are_ours else None
+    classes, groups, find = _Classes(categories), dict(numbering.groups), numbering.finder()
     for frame in frames:
         with located(f"{path}: {frame.name}"):
-            if by_name:
-                found = index.take(frame)
-                group = [] if found is None else groups.pop(names[found])
-                detections = _named_detections(group, class_names, box_plus_one)
+            group = groups.pop(find(frame) or "", [])
+            if usual is None:
+                detections = _numbered_detections(group, classes, box_plus_one)
             else:
-                group = groups.pop(id_key(_image_id(frame)), [])
-                detections = _numbered_detections(group, columns, class_names, box_plus_one)
+                detections = _named_detections(group, usual, box_plus_one)
         yield frame, detections
     if left := sum(map(len, groups.values())):
         example = next(iter(groups))
@@ -93,9 +95,18 @@ def _named_detections(group: list[Entry], usual: tuple[str, ...], box_plus_one: 
     return Detections(*_geometry(group, box_plus_one), label_probs, names)
 
 
-def _numbered_detections(
-    group: list[Entry], columns: dict[str, int], names: tuple[str, ...], box_plus_one: bool
-) -> Detections:
+class _Classes:
+    """The classes of some categories, of which two may be one class."""
+
+    def __init__(self, categories: Categories) -> None:
+        self.names = tuple(dict.fromkeys(categories.values()))
+        column_of = {name: column for column, name in enumerate(self.names)}
+        self.columns = {id_key(number): column_of[name] for number, name in categories.items()}
+        self.in_id_order = np.array(list(self.columns.values()), np.int64)
+
+
+def _numbered_detections(group: list[Entry], classes: _Classes, box_plus_one: bool) -> Detections:
+    names, columns = classes.names, classes.columns
     label_probs = np.empty((len(group), len(names)))
     class_ids, scores = [], []
     for row, entry in zip(label_probs, group, strict=True):
@@ -108,19 +119,13 @@ def _numbered_detections(
             # The official evaluator shares what is left among the other classes.
             row[:] = max(1 - score, 0) / max(len(names) - 1, 1)
             row[columns[category]] = score
-        elif len(all_scores) == len(names):
-            row[:] = all_scores
+        elif len(all_scores) == len(columns):
+            row[:] = np.bincount(classes.in_id_order, np.array(all_scores, np.float64))
         else:
-            raise InputError(f"all_scores has {len(all_scores)} values for {len(names)} categories")
+            raise InputError(
+                f"all_scores has {len(all_scores)} values for {len(columns)} categories"
+            )
     return Detections(*_geometry(group, box_plus_one), label_probs, names, class_ids, scores)
-
-
-def _image_id(frame: Frame) -> int | str:
-    """Without an id, the file's stem stands in, as a number if it is one. COCO's are."""
-    if frame.image_id is not None:
-        return frame.image_id
-    stem = PurePosixPath(frame.name).stem
-    return int(stem) if stem.isdecimal() else stem
 
 
 def _own_categories(class_names: Sequence[str]) -> Categories:
@@ -143,7 +148,7 @@ def _entries(frame: Frame, detections: Detections, categories: Categories) -> It
         label_probs = detections.label_probs[row].tolist()
         yield {
             VERSION_KEY: FORMAT_VERSION,
-            "image_id": _image_id(frame),
+            "image_id": stem_id(frame.name) if frame.image_id is None else frame.image_id,
             "file_name": frame.name,
             "category_id": ids[top],
             "bbox": [x1, y1, x2 - x1, y2 - y1],

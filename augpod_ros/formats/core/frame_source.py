@@ -26,6 +26,7 @@ class FrameSource:
     count: int | None = None  # for progress bars: a video's or a damaged bag's may be off
     class_names: tuple[str, ...] = ()  # of the truth
     categories: Mapping[int | str, str] = field(default_factory=dict)  # COCO's, by ascending id
+    image_names: Mapping[str, str] = field(default_factory=dict)  # by COCO id, where listed ahead
 
     def __iter__(self) -> Iterator[Frame]:
         return self.stream()

@@ -14,6 +14,10 @@ _FIRST_CHARACTER, _MORE = 48, 32
 _CODES = np.arange(256) - _FIRST_CHARACTER
 _GROUP_VALUES = np.where(_CODES < _MORE, (_CODES ^ 16) - 16, _CODES - _MORE)
 
+# pycocotools takes about 100 bytes for each pixel along an outline.
+MAX_OUTLINE_PIXELS = 1_000_000
+_MERGED_AT_ONCE = 16
+
 
 def runs_from_segmentation(segmentation: Any, width: int, height: int) -> NDArray[np.uint32]:
     if not isinstance(segmentation, dict):
@@ -68,10 +72,28 @@ def _rasterise(polygons: list[Any], width: int, height: int) -> dict[str, Any]:
     if np.isscalar(polygons[0]):  # one polygon, without the list around it
         polygons = [polygons]
     outlines = [np.asarray(polygon, dtype=np.float64).ravel() for polygon in polygons]
-    # pycocotools walks each edge pixel by pixel, however far outside the image it goes.
-    if not all((np.abs(outline) <= 2 * MAX_IMAGE_SIDE).all() for outline in outlines):
-        raise InputError("a polygon has a point that is NaN or far outside the image")
-    areas = [outline.tolist() for outline in outlines if len(outline) >= 6]
-    if not areas:
+    outlines = [outline[: len(outline) // 2 * 2] for outline in outlines if len(outline) >= 6]
+    if not outlines:
         return {"counts": []}
-    return dict(coco_mask.merge(coco_mask.frPyObjects(areas, height, width)))
+    _check_outlines(outlines)
+    parts = coco_mask.frPyObjects([outline.tolist() for outline in outlines], height, width)
+    while len(parts) > 1:  # one merge of them all would take quadratic time
+        starts = range(0, len(parts), _MERGED_AT_ONCE)
+        parts = [coco_mask.merge(parts[start : start + _MERGED_AT_ONCE]) for start in starts]
+    return dict(parts[0])
+
+
+def _check_outlines(outlines: list[NDArray[np.float64]]) -> None:
+    """pycocotools walks each edge pixel by pixel, however far outside the image it goes."""
+    values = np.concatenate(outlines)
+    reach = np.abs(values).max()
+    if not reach <= 2 * MAX_IMAGE_SIDE:
+        raise InputError("a polygon has a point that is NaN or far outside the image")
+    if reach * len(values) <= MAX_OUTLINE_PIXELS:  # no edge is longer than twice the reach
+        return
+    corners = [outline.reshape(-1, 2) for outline in outlines]
+    length = sum(np.abs(np.diff(xy, axis=0, append=xy[:1])).max(axis=1).sum() for xy in corners)
+    if length > MAX_OUTLINE_PIXELS:
+        raise InputError(
+            f"a polygon's outline is {length:,.0f} pixels long; the limit is {MAX_OUTLINE_PIXELS:,}"
+        )

@@ -10,7 +10,9 @@ from pathlib import PurePosixPath
 from augpod_ros.errors import InputError
 from augpod_ros.frames import Frame
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm"),
+)
 # Label Studio puts a hash before an uploaded file's name, and Roboflow puts one after it.
 _TOOL_MARKS = re.compile(r"^[0-9a-f]{8}(-|__)|_[a-z]{3,4}\.rf\.\w+$")
 _STAMP = re.compile(r"(?:^|[/_-])((?:[01][0-9]|20)[0-9]{17})(?:[._-][^/]*)?$")
