@@ -3,14 +3,14 @@
 import argparse
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from augpod_ros.cli.flags import add_declared_flags, given_flags
-from augpod_ros.common.declared import Declared, setting
-from augpod_ros.errors import InputError
+from augpod_ros.common.declared import Declared, given_or, setting
 from augpod_ros.evaluation.options import PdqOptions
 
 if TYPE_CHECKING:
@@ -38,6 +38,9 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--report", type=_report_path, metavar="FILE", help="Also write an HTML report."
     )
+    group.add_argument(
+        "--overwrite", action="store_true", help="Let --report replace a file that is no report."
+    )
     add_declared_flags(group, PdqOptions)
     add_declared_flags(group, _Effort)
 
@@ -54,25 +57,34 @@ def score_and_show(
 
     options = PdqOptions(**given_flags(arguments, PdqOptions))
     effort = _Effort(**given_flags(arguments, _Effort))
-    report: Path | None = arguments.report
-    if report:
-        from augpod_ros.evaluation.report.page import write_report
+    with _report_file(arguments) as report:
+        scores = evaluate(
+            with_progress(pairs, "Scoring", total),
+            options,
+            brightness=given_or(effort.by_brightness, pictures_at_hand or bool(report)),
+            thresholds=bool(report),
+            workers=effort.workers,
+        )
+        _show(scores, arguments.json)
+        if report:
+            from augpod_ros.evaluation.report.page import write_report
 
-        if report.is_dir():
-            raise InputError(f"{report}: is a folder; give the report a file name")
-    brightness = effort.by_brightness
-    scores = evaluate(
-        with_progress(pairs, "Scoring", total),
-        options,
-        brightness=pictures_at_hand or bool(report) if brightness is None else brightness,
-        thresholds=bool(report),
-        workers=effort.workers,
-    )
-    _show(scores, arguments.json)
-    if report:
-        write_report(scores, report)
-        logger.info("wrote %s", report)
+            write_report(scores, report)
     return scores
+
+
+@contextmanager
+def _report_file(arguments: argparse.Namespace) -> Iterator[Path | None]:
+    """Where to write the report, if one is wanted."""
+    if not arguments.report:
+        yield None
+        return
+    from augpod_ros.evaluation.report.page import is_report
+    from augpod_ros.formats.outputs import output_file
+
+    with output_file(arguments.report, arguments.overwrite, is_report) as staged:
+        yield staged
+    logger.info("wrote %s", arguments.report)
 
 
 def _show(scores: "Scores", as_json: bool) -> None:

@@ -1,12 +1,12 @@
 """Detections' label probabilities, read in terms of the truth's classes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augpod_ros.classes import class_key
+from augpod_ros.classes import class_key, spelling_key
 from augpod_ros.detections import Detections
 from augpod_ros.truth import Truth
 
@@ -31,7 +31,18 @@ def probabilities_for(class_names: tuple[str, ...], detections: Detections) -> N
     """(detections, classes); 0 for a class that the detector does not know."""
     padded = np.zeros((len(detections), len(detections.class_names) + 1))
     padded[:, :ABSENT] = detections.label_probs
+    for twins in _twins(detections.class_names):
+        padded[:, twins] = padded[:, twins].sum(axis=1, keepdims=True).clip(max=1)
     return padded[:, class_columns(class_names, detections.class_names)]
+
+
+@lru_cache(maxsize=64)
+def _twins(names: tuple[str, ...]) -> list[list[int]]:
+    """The columns of each class that is listed more than once, however it is spelt."""
+    columns = defaultdict(list)
+    for index, name in enumerate(names):
+        columns[spelling_key(name)].append(index)
+    return [twins for twins in columns.values() if len(twins) > 1]
 
 
 def truth_classes(truth: Truth) -> tuple[tuple[str, ...], NDArray[np.int64]]:

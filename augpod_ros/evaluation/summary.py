@@ -57,6 +57,8 @@ def notes_on(scores: RunTotals) -> list[str]:
             f"Objects with no mask, scored as filled boxes: {scores.box_only_objects}. "
             "PDQ on boxes is not comparable with PDQ on masks."
         )
+    if scores.crowds:
+        notes.append(f"Crowd regions, which mAP and coverage ignore: {scores.crowds}.")
     foreign = some_names(sorted(scores.foreign_classes))
     if scores.foreign_detections == scores.detections > 0:
         notes.append(

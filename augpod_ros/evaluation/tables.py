@@ -7,6 +7,7 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
+from augpod_ros.common.terminal import printable
 from augpod_ros.evaluation.options import PdqOptions
 from augpod_ros.evaluation.pdq.pairing import PdqTotals
 from augpod_ros.evaluation.reliability import CornerTotals
@@ -30,7 +31,7 @@ def print_scores(scores: Scores) -> None:
         if table.rows:
             print_table(table)
     for note in notes_on(scores):
-        console.print(Text(f"Note: {note}", "yellow"), soft_wrap=True)
+        console.print(Text(f"Note: {printable(note)}", "yellow"), soft_wrap=True)
     console.print(Text(f"PDQ {percent(scores.pdq)} {conditions(scores)}", "bold"), soft_wrap=True)
 
 
@@ -101,11 +102,6 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.2f}"
 
 
-def printable(text: str) -> str:
-    """With control characters and broken Unicode spelt out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
 def _pdq_cells(totals: PdqTotals) -> tuple[str, ...]:
     shares = (totals.pdq, *totals.averages.values())
     return (*map(percent, shares), *map(str, (totals.tp, totals.fp, totals.fn)))
@@ -118,7 +114,7 @@ def _corner_cells(corners: CornerTotals) -> tuple[str, ...]:
 
 def _rich_table(table: Table) -> rich.table.Table:
     drawn = rich.table.Table(
-        title=Text(table.title, "bold"),
+        title=Text(printable(table.title), "bold"),
         title_justify="left",
         box=rich.box.SIMPLE_HEAD,
         show_edge=False,
@@ -126,9 +122,9 @@ def _rich_table(table: Table) -> rich.table.Table:
         collapse_padding=True,
         min_width=len(table.title),
     )
-    drawn.add_column(table.columns[0], overflow="fold")
+    drawn.add_column(Text(printable(table.columns[0])), overflow="fold")
     for column in table.columns[1:]:
-        drawn.add_column(column, justify="right", no_wrap=True)
+        drawn.add_column(Text(printable(column)), justify="right", no_wrap=True)
     for row in table.rows:
-        drawn.add_row(*map(Text, row))
+        drawn.add_row(*(Text(printable(cell)) for cell in row))
     return drawn

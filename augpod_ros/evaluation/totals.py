@@ -38,6 +38,7 @@ class RunTotals:
         self.unanswered_frames = 0
         self.unlabelled_frames = 0
         self.box_only_objects = 0
+        self.crowds = 0
         self.detections = 0
         self.foreign_detections = 0  # of classes that the truth does not have
         self.foreign_classes: set[str] = set()
@@ -78,6 +79,7 @@ class RunTotals:
         self.frames += 1
         self.unanswered_frames += not measures.answered
         self.box_only_objects += sum(item.mask_runs is None for item in objects)
+        self.crowds += sum(item.is_crowd for item in objects)
         self.totals.add(measures.score)
         self._boxes.add(measures.box_matches)
         self._add_classes(measures)

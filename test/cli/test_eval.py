@@ -63,6 +63,16 @@ def test_a_report_cannot_replace_an_input(augpod, dataset, capsys):
     assert "must end in .html" in capsys.readouterr().err
 
 
+def test_a_report_replaces_only_a_report(augpod, dataset):
+    page = dataset / "index.html"
+    page.write_text("<p>mine</p>")
+    refused = augpod(*words(dataset), "--report", page)
+    assert refused.status == 1 and "--overwrite" in refused.err
+    assert page.read_text() == "<p>mine</p>"
+    assert augpod(*words(dataset), "--report", page, "--overwrite").status == 0
+    assert augpod(*words(dataset), "--report", page).status == 0
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -11,6 +11,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.evaluation.options import PdqOptions
 from augpod_ros.evaluation.reliability import CornerTotals
+from augpod_ros.evaluation.tables import print_scores
 from augpod_ros.frames import Frame
 from augpod_ros.truth import TruthObject
 
@@ -154,3 +155,18 @@ def test_the_worst_frames_are_those_that_lost_most():
 def test_an_error_names_its_frame(workers):
     with pytest.raises(InputError, match=r"frame cup\.png: a label probability is 2"):
         evaluate([(CUP, detected(LEFT, probs=[[2, 0]]))], workers=workers)
+
+
+def test_a_class_that_the_detector_lists_twice_has_both_probabilities():
+    found = detected(LEFT, probs=[[0.5, 0.25]], class_names=["cup", "Cup"])
+    truth = truth_of(rectangle(LEFT))
+    assert evaluate([(Frame("", truth=truth), found)]).as_dict()["avg_label"] == 0.75
+
+
+def test_crowds_are_counted_and_escapes_stay_off_the_terminal(capsys):
+    name = "\x1b[2J"
+    objects = (TruthObject(name, LEFT), TruthObject(name, RIGHT, is_crowd=True))
+    print_scores(evaluate([(Frame("", truth=truth_of(*objects)), None)]))
+    out = capsys.readouterr().out
+    assert name not in out and r"\x1b[2J" in out
+    assert "Crowd regions, which mAP and coverage ignore: 1." in out

@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from augpod_ros.common.atomic import atomic_path
+from augpod_ros.common.terminal import printable
 from augpod_ros.detections import Detections
 from augpod_ros.evaluation import tables
 from augpod_ros.evaluation.measures import FrameMeasures, picture_of
@@ -35,6 +36,11 @@ class _Picture:
     totals: PdqTotals
     answered: bool
     source: str
+
+
+def is_report(start: bytes) -> bool:
+    """Whether a file that starts so is one of our reports."""
+    return b"""style-src 'unsafe-inline'">\n<title>PDQ """ in start.replace(b"\r", b"")
 
 
 def write_report(scores: Scores, path: Path) -> None:
@@ -86,7 +92,7 @@ def _picture(measures: FrameMeasures) -> _Picture:
     totals.add(measures.score)
     name = f"{frame.sequence}/{frame.name}" if frame.sequence else frame.name
     source = _data_uri("image/jpeg", encode_picture(drawn, ".jpg"))
-    return _Picture(tables.printable(name), totals, measures.answered, source)
+    return _Picture(printable(name), totals, measures.answered, source)
 
 
 def _silhouettes(truth: Truth) -> RgbImage:
