@@ -17,12 +17,17 @@ EXTRAS = ("report", "train", "render", "unreal", "bench", "test", "lint")
 
 
 def requirements(name):
-    lines = (ROOT / f"requirements/{name}.txt").read_text().splitlines()
-    return [line for line in lines if line and not line.startswith("#")]
+    found = []
+    for line in (ROOT / f"requirements/{name}.txt").read_text().splitlines():
+        if line.startswith("-r "):
+            found += requirements(line[3:].removesuffix(".txt"))
+        elif line and not line.startswith("#"):
+            found.append(line)
+    return found
 
 
 class BuildWithSharedFiles(build_py):
-    """Puts the folders that files.project_path serves inside the package."""
+    """Puts the folders that paths.project_path serves inside the package."""
 
     def run(self):
         super().run()

@@ -1,39 +1,69 @@
-"""Public weights, fetched once and then read from the usual caches."""
+"""Public weights, fetched once and then read from the usual caches. This imports without torch."""
 
+import hashlib
+import logging
+import os
+from http.client import HTTPException
 from pathlib import Path
+from urllib.request import urlopen
 
-import torch
-
+from augpod_ros.common.atomic import atomic_path
 from augpod_ros.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_SILENCE_SECONDS = 20.0
+# A warning, so that a replay passes it on and a program with no logging set up shows it.
+_ANNOUNCEMENT = "downloading %s to %s; this happens once"
 
 
 def hub_file(repository: str, name: str = "model.safetensors") -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     # A robot is often offline, and asking the hub for news would stall its start.
     cached = try_to_load_from_cache(repository, name)
     if isinstance(cached, str):
         return Path(cached)
+    logger.warning(_ANNOUNCEMENT, f"{repository}/{name}", constants.HF_HUB_CACHE)
     try:
-        return Path(hf_hub_download(repository, name))
+        return Path(hf_hub_download(repository, name, etag_timeout=_SILENCE_SECONDS))
     except Exception as error:  # the hub's client raises its HTTP library's own errors
         raise InputError(
-            f"cannot download {repository} ({type(error).__name__}); "
+            f"cannot download {repository} ({_reason(error.__cause__ or error)}); "
             "give a local copy with --weights FILE"
         ) from error
 
 
 def torchvision_file(url: str) -> Path:
-    path = Path(torch.hub.get_dir()) / "checkpoints" / url.rsplit("/", 1)[1]
+    """The file's name ends with the start of its SHA-256, and it lies where torch would put it."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"))
+    home = Path(os.environ.get("TORCH_HOME", cache / "torch")).expanduser()
+    path = home / "hub/checkpoints" / url.rsplit("/", 1)[1]
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
+        logger.warning(_ANNOUNCEMENT, url, path.parent)
         try:
-            torch.hub.download_url_to_file(
-                url, str(path), hash_prefix=path.stem.rsplit("-", 1)[1], progress=False
-            )
-        except (OSError, RuntimeError) as error:
+            _download(url, path, digest_start=path.stem.rsplit("-", 1)[1])
+        except (OSError, HTTPException) as error:
             raise InputError(
-                f"cannot download {url} ({getattr(error, 'reason', error)}); "
+                f"cannot download {url} ({_reason(error)}); "
                 "give a local copy with --weights FILE, or use --model detr"
             ) from error
     return path
+
+
+def _download(url: str, path: Path, digest_start: str) -> None:
+    digest = hashlib.sha256()
+    with (
+        atomic_path(path) as staged,
+        staged.open("wb") as file,
+        urlopen(url, timeout=_SILENCE_SECONDS) as response,
+    ):
+        while block := response.read(2**20):
+            digest.update(block)
+            file.write(block)
+        if not digest.hexdigest().startswith(digest_start):
+            raise HTTPException("it arrived damaged")
+
+
+def _reason(error: BaseException) -> str:
+    return str(getattr(error, "reason", error)).strip().partition("\n")[0] or type(error).__name__

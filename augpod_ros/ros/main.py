@@ -6,37 +6,35 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import TYPE_CHECKING
 
+from augpod_ros.common.importing import MISCONFIGURED, explained_imports
+from augpod_ros.common.terminal import printable
 from augpod_ros.errors import InputError
+from augpod_ros.ros.environment import check_middleware, log_arguments
 
 if TYPE_CHECKING:
     from augpod_ros.ros.node import DetectorFactory
 
 FAULT = 1  # starting again may help
-MISCONFIGURED = 2  # it will not
 
 
 def main(argv: Sequence[str] | None = None, make_detector: "DetectorFactory | None" = None) -> int:
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
     try:
-        # Imported here, so that a missing package gets advice instead of a traceback.
-        from augpod_ros.detector import Detector
-        from augpod_ros.ros.node import run_node
-        from augpod_ros.ros.worker import DetectorBroken
-    except ModuleNotFoundError as error:
-        return _fail(
-            f"{sys.executable} has no module named '{error.name}'. Activate the venv that has "
-            "torch and source your ROS workspace, then start again; see docs/install.md",
-            MISCONFIGURED,
-        )
-    except KeyboardInterrupt:
-        return 0
-    try:
-        run_node(list(sys.argv if argv is None else argv), make_detector or Detector)
+        with explained_imports():
+            check_middleware()
+            # Imported here, so that a missing package gets advice instead of a traceback.
+            from augpod_ros.detector import Detector
+            from augpod_ros.ros.node import run_node
+            from augpod_ros.ros.worker import DetectorBroken
+
+            words = [*(sys.argv if argv is None else argv), *log_arguments()]
+            try:
+                run_node(words, make_detector or Detector)
+            except DetectorBroken as error:
+                return _fail(str(error), FAULT)
     except InputError as error:
         return _fail(str(error), MISCONFIGURED)
-    except DetectorBroken as error:
-        return _fail(str(error), FAULT)
     except KeyboardInterrupt:
         pass
     return 0
@@ -50,5 +48,5 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"detector_node: error: {' '.join(message.splitlines())}", file=sys.stderr)
+    print(f"detector_node: error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
     return status

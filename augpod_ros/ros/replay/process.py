@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from augpod_ros.errors import InputError
@@ -25,7 +25,9 @@ class NodeProcess:
         namespace: str = "/",
         ros_arguments: Sequence[str] = (),
         command: Sequence[str] = NODE_COMMAND,
+        on_warning: Callable[[str], None] | None = None,
     ) -> None:
+        self.on_warning = on_warning
         words = [*command, "--ros-args", "--disable-external-lib-logs", "-r", f"__ns:={namespace}"]
         for name, value in parameters.items():
             words += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]  # JSON is YAML
@@ -81,6 +83,8 @@ class NodeProcess:
         for line in self.process.stdout or ():
             if line.strip():
                 self.log.append(line.rstrip())
+            if line.startswith("WARN: ") and (tell := self.on_warning):
+                tell(line.removeprefix("WARN: ").rstrip())
 
 
 def end_with_parent() -> None:
