@@ -48,9 +48,9 @@ def through_own_node(
             ) as process,
             client_node(namespace) as client,
         ):
-            player = Player(client, "image", _watcher(node, client))
+            player = Player(client, "image", _watcher(process, client))
             player.wait_for_node()
-            node.on_warning = None  # later ones are about frames, which the player reports
+            process.on_warning = None  # later ones are about frames, which the player reports
             yield from player.play(frames, paced)
 
 
