@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from augpod_ros.common.terminal import printable
 from augpod_ros.errors import InputError, suggestion
@@ -41,9 +42,13 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module = importlib.import_module(f"augpod_ros.cli.{name}")
             except ModuleNotFoundError as error:
                 return _fail(_missing_package(error))
+            command.register("action", None, _Once)
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    arguments, unknown = parser.parse_known_args(words)
+    try:
+        arguments, unknown = parser.parse_known_args(words)
+    except InputError as error:
+        return _fail(str(error))
     if unknown:
         flags = re.findall(r"--[\w-]+", commands.choices[arguments.command].format_usage())
         hint = suggestion(unknown[0], flags, otherwise="see --help")
@@ -65,6 +70,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interruption:
         return 128 + (interruption.args[0] if type(interruption) is _Ended else signal.SIGINT)
     return 0
+
+
+class _Once(argparse.Action):
+    """Refuses a second file, topic or name, of which argparse would silently use only the last."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        first = vars(namespace).setdefault("_given", {}).setdefault(self.dest, values)
+        # Scripts override a number or a switch by repeating it, and nothing is left out by that.
+        if first != values and self.metavar not in ("INT", "FLOAT", "BOOL"):
+            raise InputError(
+                f"{option_string} is given twice ('{first}' and '{values}'), but takes one value"
+            )
+        setattr(namespace, self.dest, values)
 
 
 class _PlainLines(logging.Formatter):

@@ -67,7 +67,7 @@ def _labelled_frames(
     source: "FrameSource", arguments: argparse.Namespace
 ) -> "tuple[Iterator[Frame], str]":
     """The frames to write, and in words what their labels are."""
-    from augpod_ros.formats.unpacking import prefilled
+    from augpod_ros.formats.unpacking import answered, prefilled
 
     kept = islice(source, 0, None, arguments.every)
     if arguments.no_prefill:
@@ -77,6 +77,8 @@ def _labelled_frames(
         return islice(source.labelled(), 0, None, arguments.every), "their ground truth"
     stored = stored_detections(source, arguments)
     pairs = (
-        islice(stored, 0, None, arguments.every) if stored else fresh_detections(kept, arguments)
+        islice(answered(stored), 0, None, arguments.every)
+        if stored
+        else fresh_detections(kept, arguments)
     )
     return prefilled(pairs), "model-labelled objects to correct"

@@ -54,4 +54,5 @@ def _open(path: Path) -> cv2.VideoCapture:
             raise InputError("the video is damaged, or OpenCV lacks its codec")
         sides = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
         check_image_size(*(int(capture.get(side)) for side in sides))
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # phones need it, and OpenCV 4.11 has it off
     return capture

@@ -43,3 +43,8 @@ def test_names_cannot_steer_the_terminal(tmp_path):
     lines = subprocess.run(words, capture_output=True, text=True).stderr.splitlines()
     assert "error" in lines[-1]
     assert all(line.isprintable() and r"\x1b]0;title\x07\x9b2J" in line for line in lines)
+
+
+def test_a_second_file_for_one_flag_is_refused(augpod):
+    outcome = augpod("eval", "--truth", "a", "--truth", "b")
+    assert outcome.status == 1 and "--truth is given twice ('a' and 'b')" in outcome.err

@@ -72,3 +72,12 @@ def test_labels_of_another_drive_are_refused(augpod, drive, tmp_path):
     assert outcome.status == 1
     assert "none of its images, such as 'photo 0.png', is a frame" in outcome.err
     assert not (tmp_path / "out").exists()
+
+
+def test_frames_that_the_detector_skipped_are_not_written_as_empty(augpod, tmp_path, caplog):
+    content = [("/image", image_at(START + n, n)) for n in range(8)]
+    content += [("/detections", detections_at(START + n, n)) for n in (1, 3, 7)]
+    drive = record(tmp_path / "drive", content)
+    assert augpod("unpack", drive, "--out", tmp_path / "out", "--every", 2).status == 0
+    assert [read.truth.boxes[0, 0] for read in open_frames(tmp_path / "out")] == [1, 7]
+    assert "5 of 8 frames were never answered" in caplog.text

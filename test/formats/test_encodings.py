@@ -151,3 +151,29 @@ def test_compressed_depth(kind, expected):
 def test_colour_is_not_depth():
     with pytest.raises(InputError, match="not a depth encoding"):
         decode_depth(message(picture(0), "rgb8"))
+
+
+@pytest.mark.parametrize(
+    ("format", "handed"),
+    [
+        ("rgb8; tiff compressed ", "012"),
+        ("rgb8; tiff compressed", "012"),
+        ("bgr8; tiff compressed ", "210"),
+        ("rgb16; tiff compressed ", "012"),
+        ("rgb8; jpeg compressed rgb8", "012"),
+        ("bgr8; jpeg compressed rgb8", "012"),
+        ("rgb8; jpeg compressed bgr8", "210"),
+        ("rgb8; jpeg", "210"),
+    ],
+)
+def test_the_format_says_in_which_order_the_transport_stored_the_channels(format, handed):
+    stored = np.tile(np.uint8([COLOUR[int(digit)] for digit in handed]), (8, 8, 1))
+    stored = widened(stored) if "16" in format else stored
+    decoded = decode_image(compressed(stored, ".tif" if "tiff" in format else ".jpg", format))
+    assert np.abs(decoded - np.array(COLOUR)).max() <= 2
+
+
+def test_a_bayer_image_that_the_transport_made_grey_stays_as_it_is():
+    grey = picture(0)[..., 0]
+    stored = compressed(grey, ".png", "bayer_rggb8; jpeg compressed mono8")
+    assert np.array_equal(decode_image(stored), np.dstack([grey] * 3))

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
 from augpod_ros.errors import InputError
@@ -13,6 +14,7 @@ from augpod_ros.formats.bags.pairing import Partners, StampTally
 from augpod_ros.formats.bags.reader import Bag, Stamped, open_bag
 from augpod_ros.formats.bags.types import Topic
 from augpod_ros.formats.core import messages
+from augpod_ros.formats.core.bit_depth import BitDepth
 from augpod_ros.formats.core.documents import located
 from augpod_ros.formats.core.encodings import decode_depth, decode_image, is_depth
 from augpod_ros.formats.core.frame_source import DamagedFrame, FrameSource, with_truth
@@ -20,6 +22,7 @@ from augpod_ros.formats.core.names import stamp_name
 from augpod_ros.frames import Frame, RgbImage
 
 _OUR_PICTURES = re.compile(r"annotated_image|(mask|instance)[^/]*(/compressed)?$")
+_SURVEYED_FRAMES = 256
 
 
 def bag_frames(
@@ -89,9 +92,20 @@ class _Topics:
 
     def _picture(self, message: Stamped) -> RgbImage:
         try:
-            return decode_image(self.bag.decode(self.leader, message.raw))
+            return decode_image(self.bag.decode(self.leader, message.raw), self._bit_depth)
         except InputError as error:
             raise DamagedFrame(f"{self._place(self.leader, message.stamp_ns)}: {error}") from error
+
+    @cached_property
+    def _bit_depth(self) -> BitDepth:
+        """From frames all over the recording, since the first may be dark."""
+        depth, step = BitDepth(), self.bag.count(self.leader) // _SURVEYED_FRAMES + 1
+        for raw in islice(self.bag.raw_messages(self.leader), 0, None, step):
+            with suppress(InputError):
+                decode_image(self.bag.decode(self.leader, raw), depth)
+                if depth.bits in (0, 16):
+                    break
+        return depth
 
     def _with_geometry(self, frame: Frame, depth: Stamped | None, camera: Stamped | None) -> Frame:
         if self.depth and depth and depth.stamp_ns == frame.stamp_ns:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augpod_ros.errors import InputError, suggestion
+from augpod_ros.formats.core.bit_depth import BitDepth
 from augpod_ros.formats.core.images import decode_picture, decode_values
 from augpod_ros.frames import RgbImage
 from augpod_ros.limits import check_image_size
@@ -44,13 +45,16 @@ _DEPTH_TYPES = {"16uc1": "u2", "32fc1": "f4", "64fc1": "f8"}
 _DEPTH_HEADER = struct.Struct("<iff")  # compressedDepth: a format, and two inverse-depth terms
 
 
-def decode_image(message: Any) -> RgbImage:
-    """Contiguous, writable (H, W, 3) RGB. It may share memory with an rgb8 message."""
+def decode_image(message: Any, bit_depth: BitDepth | None = None) -> RgbImage:
+    """Contiguous, writable (H, W, 3) RGB. It may share memory with an rgb8 message.
+
+    Give all frames of a camera the same `bit_depth`.
+    """
     if is_depth(message):
         kind = message.format if _is_compressed(message) else message.encoding
         raise InputError(f"'{kind}' is a depth image; use the camera's colour or mono topic")
     if _is_compressed(message):
-        return _decompressed(message)
+        return _decompressed(message, bit_depth)
     name = _encoding(message)
     name = _OTHER_NAMES.get(name, name)
     if name in _TWO_PLANES:
@@ -60,10 +64,13 @@ def decode_image(message: Any) -> RgbImage:
         raise InputError(f"unknown image encoding '{message.encoding}'; {suggestion(name, known)}")
     channels, size, conversion = _INTERLEAVED[name]
     rows = _rows(message, message.height, message.width * channels * size, message.step)
-    if size == 2:
-        rows = _high_bytes(rows, message.is_bigendian)
-    pixels = rows.reshape(message.height, message.width, channels)
-    return _converted(pixels, conversion, name)
+    shape = (message.height, message.width, channels)
+    if size == 1:
+        return _converted(rows.reshape(shape), conversion, name)
+    words = rows.view(">u2" if message.is_bigendian else "<u2").reshape(shape)
+    if channels == 4:  # alpha may use more bits than the colours do
+        words, conversion = words[..., :3], _LAYOUTS[name[:3]][1]
+    return _converted((bit_depth or BitDepth()).narrowed(words), conversion, name)
 
 
 def decode_depth(message: Any) -> NDArray[np.float32]:
@@ -115,12 +122,6 @@ def _rows(message: Any, count: int, row_bytes: int, step: int) -> NDArray[np.uin
     return np.ndarray((count, row_bytes), np.uint8, data, strides=(step, 1))
 
 
-def _high_bytes(rows: NDArray[np.uint8], is_bigendian: bool) -> NDArray[np.uint8]:
-    # Narrowing keeps the byte that comes first in memory, and is quicker than a strided copy.
-    words = rows.view("<u2")
-    return (words if is_bigendian else words >> 8).astype(np.uint8)
-
-
 def _two_planes(message: Any) -> NDArray[np.uint8]:
     step = message.step
     if len(message.data) == step * message.height and 2 * step >= 3 * message.width:
@@ -139,15 +140,20 @@ def _converted(pixels: NDArray[np.uint8], conversion: int | None, name: str) -> 
         raise InputError(f"a {name} image cannot be {pixels.shape[1]} pixels wide") from error
 
 
-def _decompressed(message: Any) -> RgbImage:
+def _decompressed(message: Any, bit_depth: BitDepth | None) -> RgbImage:
     try:
-        rgb = decode_picture(memoryview(message.data))
+        rgb = decode_picture(memoryview(message.data), bit_depth)
     except InputError as error:
         raise InputError(f"compressed image in format '{message.format}': {error}") from error
+    # image_transport ends the format with what it handed to OpenCV, which takes that for BGR.
+    # It says nothing where it handed over the camera's pixels as they were.
     name = _encoding(message)
-    if name.startswith("bayer") and name in _INTERLEAVED and "compressed bgr" not in message.format:
-        *_, conversion = _INTERLEAVED[name]  # the mosaic was stored as a grey picture
-        return _converted(rgb[..., 0], conversion, name)
+    codec, _, handed = message.format.lower().partition(";")[2].partition("compressed")
+    handed = handed.strip() or (name if "tiff" in codec or name.startswith("bayer") else "")
+    if handed.startswith("rgb"):
+        return _converted(rgb, cv2.COLOR_BGR2RGB, name)
+    if handed.startswith("bayer") and handed in _INTERLEAVED:
+        return _converted(rgb[..., 0], _INTERLEAVED[handed][2], name)
     return rgb
 
 
