@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from augpod_ros.common.importing import MISCONFIGURED, BrokenInstall, explained_imports
 from augpod_ros.common.terminal import printable
 from augpod_ros.errors import InputError, suggestion
 
@@ -38,12 +39,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if words[:1] == [name]:
-            try:
-                module = importlib.import_module(f"augpod_ros.cli.{name}")
-            except ModuleNotFoundError as error:
-                return _fail(_missing_package(error))
             command.register("action", None, _Once)
-            module.add_arguments(command)
+            try:
+                with explained_imports():
+                    module = importlib.import_module(f"augpod_ros.cli.{name}")
+                    module.add_arguments(command)
+            except BrokenInstall as error:
+                return _fail(str(error), MISCONFIGURED)
             command.set_defaults(run=module.run)
     try:
         arguments, unknown = parser.parse_known_args(words)
@@ -59,14 +61,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(handlers=[handler])
     logging.getLogger("augpod_ros").setLevel(logging.INFO)
     try:
-        with _ending_tidily():
+        with _ending_tidily(), explained_imports():
             arguments.run(arguments)
+    except BrokenInstall as error:
+        return _fail(str(error), MISCONFIGURED)
     except InputError as error:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except ModuleNotFoundError as error:
-        return _fail(_missing_package(error))
     except KeyboardInterrupt as interruption:
         return 128 + (interruption.args[0] if type(interruption) is _Ended else signal.SIGINT)
     return 0
@@ -117,10 +119,6 @@ def _ending_tidily() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _missing_package(error: ModuleNotFoundError) -> str:
-    return f"this needs the Python package '{error.name}'; docs/install.md lists the extras"
-
-
-def _fail(message: str) -> int:
+def _fail(message: str, status: int = 1) -> int:
     print(f"augpod: error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
-    return 1
+    return status

@@ -19,8 +19,8 @@ CHANNELS = {"rgb8": 3, "bgr8": 3, "rgba8": 4, "bgra8": 4, "mono8": 1, "yuv422": 
 
 @pytest.fixture(scope="module")
 def bridge():
-    pytest.importorskip("cv_bridge", reason="`make test-numpy1` runs this with a real cv_bridge")
-    return choose_decoder("cv_bridge")
+    reason = "`make test-numpy1` runs this with a real cv_bridge"
+    return pytest.importorskip("cv_bridge", reason=reason).CvBridge()
 
 
 @pytest.mark.parametrize("encoding", [*CHANNELS, "rgb16", "bgr16"])
@@ -29,7 +29,8 @@ def test_our_decoder_agrees(bridge, encoding):
     shape = (24, 32, CHANNELS.get(encoding, 3))
     pixels = np.random.default_rng(0).integers(0, np.iinfo(kind).max, shape, kind, endpoint=True)
     message = raw_image(pixels, encoding)
-    np.testing.assert_allclose(decode_image(message).astype(int), bridge(message), atol=1)
+    theirs = bridge.imgmsg_to_cv2(message, "rgb8")
+    np.testing.assert_allclose(decode_image(message).astype(int), theirs, atol=1)
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpeg"])
@@ -38,7 +39,8 @@ def test_our_decoder_agrees_on_compressed_images(bridge, scene, suffix):
     message = make(
         "sensor_msgs/msg/CompressedImage", header=next_header(), format=suffix, data=data
     )
-    np.testing.assert_allclose(decode_image(message).astype(int), bridge(message), atol=1)
+    theirs = bridge.compressed_imgmsg_to_cv2(message, "rgb8")
+    np.testing.assert_allclose(decode_image(message).astype(int), theirs, atol=1)
 
 
 def test_the_node_decodes_with_it(bridge, join, settings, detector, scene):

@@ -3,22 +3,45 @@
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
 
 from augpod_ros.errors import InputError
+from augpod_ros.formats.core.bit_depth import BitDepth
 from augpod_ros.formats.core.encodings import decode_image
 from augpod_ros.frames import RgbImage
 from augpod_ros.limits import check_image_size
 
-Decoder = Callable[[Any], RgbImage]
+Decoder = Callable[[Any, BitDepth], RgbImage]
+ReadImage = Callable[[], RgbImage]
 
 _PROBE = """
 import cv_bridge, sensor_msgs.msg
 image = sensor_msgs.msg.Image(width=1, height=1, step=3, encoding="bgr8", data=bytes(3))
 cv_bridge.CvBridge().imgmsg_to_cv2(image, "rgb8")
 """
+
+
+class CameraDecoder:
+    """One camera's, since how a frame is read depends on those before it."""
+
+    def __init__(self, decode: Decoder) -> None:
+        self._decode, self._bit_depth = decode, BitDepth()
+
+    def accept(self, message: Any) -> list[tuple[Header, ReadImage]]:
+        """The frames that this message completes. Give it every message, in order.
+
+        Any thread may read a frame later, or none. A frame without a picture raises when read.
+        """
+        return [(message.header, partial(self._decode, message, self._bit_depth))]
+
+
+def camera_types() -> list[type]:
+    """The messages that a camera may send."""
+    return [Image, CompressedImage]
 
 
 def choose_decoder(name: str) -> Decoder:
@@ -38,9 +61,10 @@ def _cv_bridge_decoder() -> Decoder:
 
     bridge = CvBridge()
 
-    def decode(message: Any) -> RgbImage:
-        if isinstance(message, CompressedImage):
-            return bridge.compressed_imgmsg_to_cv2(message, "rgb8")
+    def decode(message: Any, bit_depth: BitDepth) -> RgbImage:
+        # cv_bridge heeds neither a compressed image's format nor how many of 16 bits are in use.
+        if isinstance(message, CompressedImage) or message.encoding.endswith("16"):
+            return decode_image(message, bit_depth)
         check_image_size(message.width, message.height)
         return bridge.imgmsg_to_cv2(message, "rgb8")
 
