@@ -28,15 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from augpod_ros.common.progress import with_progress
-    from augpod_ros.formats.bags.layout import is_bag
     from augpod_ros.formats.datasets import write_bag
     from augpod_ros.formats.decoding import decoded
     from augpod_ros.formats.outputs import check_not_an_input
+    from augpod_ros.formats.sources import reads_as_bag
 
     check_not_an_input(arguments.out, arguments.input, arguments.truth)
     source = open_input(arguments, with_geometry=True)
     frames = with_progress(source, "Packing", source.count)
-    if is_bag(arguments.input):
+    if reads_as_bag(arguments.input):
         frames = (frame for frame in decoded(frames) if frame.read_image)
     count = write_bag(
         frames,

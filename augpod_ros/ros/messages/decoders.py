@@ -15,7 +15,7 @@ from augpod_ros.formats.core.encodings import decode_image
 from augpod_ros.frames import RgbImage
 from augpod_ros.limits import check_image_size
 
-Decoder = Callable[[Any, BitDepth], RgbImage]
+Decoder = Callable[..., RgbImage]  # takes what decode_image takes
 ReadImage = Callable[[], RgbImage]
 
 _PROBE = """
@@ -61,7 +61,7 @@ def _cv_bridge_decoder() -> Decoder:
 
     bridge = CvBridge()
 
-    def decode(message: Any, bit_depth: BitDepth) -> RgbImage:
+    def decode(message: Any, bit_depth: BitDepth | None = None) -> RgbImage:
         # cv_bridge heeds neither a compressed image's format nor how many of 16 bits are in use.
         if isinstance(message, CompressedImage) or message.encoding.endswith("16"):
             return decode_image(message, bit_depth)
