@@ -7,7 +7,6 @@ from dataclasses import replace
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.documents import located
 from augpod_ros.formats.core.frame_source import FrameSource, with_truth
-from augpod_ros.formats.core.names import NameIndex
 from augpod_ros.formats.core.sizes import with_checked_streams
 from augpod_ros.frames import Frame
 
@@ -21,7 +20,7 @@ def attach_truth(frames: FrameSource, labels: FrameSource, in_label_order: bool)
         raise InputError(f"{labels.path}: holds no labels")
 
     def matches() -> Iterator[tuple[int, Frame]]:
-        index, example = NameIndex(entry.name for entry in entries), ""
+        index, example = frames.name_index(entry.name for entry in entries), ""
         for frame in frames:
             example = example or frame.name
             with located(labels.path):

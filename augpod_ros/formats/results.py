@@ -6,8 +6,8 @@ from pathlib import Path
 
 from augpod_ros.errors import InputError, suggestion
 from augpod_ros.formats.bags.layout import is_bag
-from augpod_ros.formats.coco.numbering import Categories
 from augpod_ros.formats.coco.results import result_pairs, write_results
+from augpod_ros.formats.core.class_numbers import Categories
 from augpod_ros.formats.core.documents import read_json
 from augpod_ros.formats.core.frame_source import FrameSource, Pair
 from augpod_ros.formats.core.sizes import with_checked_sizes
@@ -47,11 +47,12 @@ def _pairs(
         return recorded_pairs(frames, path, topic, class_names)
     if topic:
         raise InputError(f"{path}: not a bag, so --detections-topic does not apply")
+    given: Categories = dict((class_names or {}).items())
     if path.is_dir():
         return folder_pairs(frames, path)
     document = read_json(path)
     if isinstance(document, list):
-        return result_pairs(frames, document, path, coco_box_plus_one, class_names)
+        return result_pairs(frames, document, path, coco_box_plus_one, given)
     return submission_pairs(frames, Submission(document, path))
 
 

@@ -10,6 +10,7 @@ from augpod_ros.formats.core.documents import read_json
 from augpod_ros.formats.core.frame_source import FrameSource
 from augpod_ros.formats.core.images import ImageFile, image_files
 from augpod_ros.formats.core.names import IMAGE_SUFFIXES, stamp_in_name
+from augpod_ros.formats.core.video_names import VIDEO_SUFFIXES
 from augpod_ros.formats.labelling import attach_truth
 from augpod_ros.formats.rvc1 import truth as rvc1_truth
 from augpod_ros.frames import Frame
@@ -18,7 +19,6 @@ __all__ = ["FrameSource", "open_frames", "reads_as_bag"]
 
 logger = logging.getLogger(__name__)
 
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
 # Ours, Roboflow's, Label Studio's, FiftyOne's (and one RVC1 sequence's), then COCO's and CVAT's.
 _DATASET_FILES = (
     "instances.json",

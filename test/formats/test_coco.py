@@ -149,3 +149,15 @@ def test_real_masks_are_those_of_pycocotools(shared):
         for item, entry in zip(read.truth.objects, coco.imgToAnns[read.image_id], strict=True):
             mask = mask_from_runs(item.mask_runs, read.truth.width, read.truth.height)
             assert np.array_equal(mask, coco.annToMask(entry))
+
+
+def test_one_odd_entry_costs_its_own_frame_but_many_are_refused(tmp_path, caplog):
+    document = dataset()
+    document["images"] = [document["images"][0] | {"id": number} for number in range(5, 9)]
+    document["annotations"].append({"image_id": 7, "category_id": 9})
+    frames = open_frames(save(tmp_path, document))
+    assert [read.truth is None for read in frames] == [False, False, True, False]
+    assert "1 of 4 frames" in caplog.text and "image 7: an annotation has neither" in caplog.text
+    document["annotations"].append({"image_id": 8})
+    with pytest.raises(InputError, match="image 7: an annotation has neither"):
+        list(open_frames(save(tmp_path, document)))

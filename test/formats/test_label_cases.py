@@ -5,9 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.recordings import picture
+from support.recordings import detections, picture
 
 from augpod_ros.formats.core.images import encode_picture
+from augpod_ros.formats.results import write_detections
 from augpod_ros.formats.sources import open_frames
 
 CASES = Path(__file__).parent / "field_cases"
@@ -162,3 +163,21 @@ def test_several_detections_are_refused_where_one_is_used(tmp_path, augpod):
     flags = ("--detections", "a.json", "--detections", "b.json")
     outcome = augpod("unpack", tmp_path / "a.png", "--out", tmp_path / "out", *flags)
     assert "takes one --detections, not several: a.json, b.json" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("frames", "truth"),
+    [("ls_quoted", "ls_quoted"), ("ls_space", "ls_space"), ("clip.avi", "cvat_video")],
+)
+def test_renamed_files_find_their_frames(case, score, frames, truth):
+    case("renamed-files")
+    assert score(f"{truth}.json", "found.json", frames)["tp"] == 2
+
+
+@pytest.mark.parametrize("format", ["rvc1", "coco"])
+def test_our_results_remember_the_size_of_their_pictures(case, augpod, format):
+    case("resized-labels")
+    pairs = [(frame, detections(0)) for frame in open_frames(Path("photos"))]
+    write_detections(pairs, Path("ours.json"), format)
+    outcome = augpod("eval", "--truth", "rf/_annotations.coco.json", "--detections", "ours.json")
+    assert "128x72, but the labels say 64x64" in outcome.err

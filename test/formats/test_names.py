@@ -2,6 +2,7 @@ import pytest
 
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.names import NameIndex, OutputNames, stamp_in_name, stamp_name
+from augpod_ros.formats.core.video_names import VideoNameIndex
 from augpod_ros.frames import Frame
 
 
@@ -12,6 +13,11 @@ from augpod_ros.frames import Frame
         "C:\\labels\\CAFÉ 1.JPG",
         "cafe\u0301 1.png",
         "/data/upload/7/0a1b2c3d-café 1.png",
+        "/data/upload/7/0a1b2c3d-café_1.png",
+        "/data/local-files/?d=caf%C3%A9%201.png",
+        "https://example.org/caf%C3%A9%201.png?signature=a/b",
+        "caf-1_png.rf.0123456789abcdef0123456789abcdef.jpg",
+        "0a1b2c3d-café_1_png.rf.0123456789abcdef0123456789abcdef.jpg",
         "café 1_png.rf.0123456789abcdef0123456789abcdef.jpg",
     ],
 )
@@ -47,3 +53,30 @@ def test_output_names_are_distinct_and_stay_inside():
     wanted = ["../../a.jpg", "/a.png", "..\\A.bmp", "C:\\b.png", "..", "x/./y\0.png"]
     claimed = [str(names.claim(name, ".png")) for name in wanted]
     assert claimed == ["a.png", "a-1.png", "A-2.png", "C_/b.png", "frame.png", "x/y_.png"]
+
+
+@pytest.mark.parametrize(
+    ("name", "rewritten"),
+    [
+        ("left/a (1).png", "/data/upload/7/0a1b2c3d-a_1.png"),
+        ("a (1).png", "a-1-_png.rf.0123456789abcdef.jpg"),
+        ("1700000000.25.png", "1700000000-25_png.rf.0123456789abcdef.jpg"),
+        ("1700000000.25.png", "1700000000_25.jpg"),
+    ],
+)
+def test_odd_characters_may_be_replaced(name, rewritten):
+    assert NameIndex(["a.png", rewritten]).take(Frame(name)) == 1
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["frame_000002.PNG", "frame_000000"], [1, None, 0]),
+        (["clip_3", "clip_1", "clip_2"], [1, 2, 0]),
+        (["0.jpg", "1.jpg", "2.jpg"], [0, 1, 2]),
+        (["0.jpg", "1.jpg"], [None] * 3),  # which two were kept?
+    ],
+)
+def test_numbered_frames_of_a_video(names, expected):
+    index = VideoNameIndex(names, 3)
+    assert [index.take(Frame(stamp_name(stamp))) for stamp in range(3)] == expected

@@ -5,29 +5,33 @@ writes each file's stem, and numbers the classes by position, from 0 or 1 accord
 """
 
 import logging
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import PurePosixPath
 
 import numpy as np
 
-from augpod_ros.classes import class_key
-from augpod_ros.detections import box_iou
+from augpod_ros.classes import COCO_CLASSES, COCO_SLOTS
 from augpod_ros.errors import InputError
-from augpod_ros.formats.coco.reader import Entry, id_key
+from augpod_ros.formats.coco.identities import Entry
+from augpod_ros.formats.core.class_numbers import (
+    Categories,
+    NumberedBoxes,
+    Overlaps,
+    choose_classes,
+    clearly_best,
+    count_overlaps,
+    numbered,
+)
+from augpod_ros.formats.core.documents import id_key
 from augpod_ros.formats.core.frame_source import FrameSource
-from augpod_ros.formats.core.names import NameIndex, without_suffix
+from augpod_ros.formats.core.names import without_suffix
 from augpod_ros.frames import Frame
+from augpod_ros.truth import Truth
 
 logger = logging.getLogger(__name__)
 
-Categories = Mapping[int | str, str]
 Finder = Callable[[Frame], str | None]  # the key of a frame's group of results
-
-_FRAMES_COMPARED = 200
-_SAME_OBJECT_IOU = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,24 +47,31 @@ def stem_id(name: str) -> int | str:
     return int(stem) if stem.isdecimal() else stem
 
 
-def by_file_name(entries: list[Entry]) -> Numbering:
-    return _by_name(_grouped(entries, "file_name"), "file names")
+def by_file_name(frames: FrameSource, entries: list[Entry]) -> Numbering:
+    return _by_name(frames, _grouped(entries, "file_name"))
 
 
 def read_numbering(
-    frames: FrameSource, entries: list[Entry], categories: Categories
+    frames: FrameSource, entries: list[Entry], given: Categories
 ) -> tuple[Numbering, Categories]:
-    """How to find each frame's results, and the class of each category id."""
+    """How to find each frame's results, and the class of each category id unless it is `given`."""
     numberings, by_truth_ids = _image_numberings(frames, entries)
     numbering = numberings[0]
     if len(numberings) > 1:
-        counts = [sum(_overlaps(frames, other).values()) for other in numberings]
-        numbering = numberings[_clearly_best(counts)]
+        counts = [_overlaps(frames, other).total() for other in numberings]
+        numbering = numberings[clearly_best(counts)]
     if numbering is not numberings[0]:
-        logger.info("the results' image ids fit the labels only as %s", numbering.meaning)
-    if by_truth_ids and numbering is numberings[0]:
-        return numbering, categories
-    return numbering, _category_numbering(frames, numbering, categories)
+        logger.info("going by the boxes, the results' image ids are %s", numbering.meaning)
+    elif by_truth_ids and frames.categories and not given:
+        return numbering, frames.categories
+    # Roboflow's first category is no class, and is left out of its YOLO exports.
+    lists = [given.values()] if given else [frames.categories.values(), frames.class_names]
+    guesses = [numbered(names, start) for names in lists for start in (1, 0)]
+    if not given:
+        guesses += [numbered(COCO_SLOTS), numbered(COCO_CLASSES, 1), numbered(COCO_CLASSES)]
+    used = {id_key(entry["category_id"]) for entry in entries}
+    stated = given or frames.categories
+    return numbering, choose_classes(used, stated, guesses, lambda: _overlaps(frames, numbering))
 
 
 def _image_numberings(frames: FrameSource, entries: list[Entry]) -> tuple[list[Numbering], bool]:
@@ -71,9 +82,9 @@ def _image_numberings(frames: FrameSource, entries: list[Entry]) -> tuple[list[N
     if all(entry.get("file_name") for entry in entries):
         stated = {(id_key(entry.get("image_id")), str(entry["file_name"])) for entry in entries}
         if any(stem_id(names.get(key, "")) != stem_id(name) for key, name in stated):
-            return [by_file_name(entries)], False
+            return [by_file_name(frames, entries)], False
     groups = _grouped(entries, "image_id")
-    by_stem = _by_stem(groups)
+    by_stem = _by_stem(frames, groups)
     if not names:
         return [by_stem, *(_by_position(groups, start) for start in (0, 1))], False
     by_id = Numbering(groups, lambda: lambda frame: id_key(frame.image_id), "COCO ids")
@@ -90,50 +101,19 @@ def _image_numberings(frames: FrameSource, entries: list[Entry]) -> tuple[list[N
     return [by_id, by_stem] if stems else [by_id], True
 
 
-def _category_numbering(
-    frames: FrameSource, numbering: Numbering, categories: Categories
-) -> Categories:
-    used = {id_key(entry["category_id"]) for group in numbering.groups.values() for entry in group}
-    # Roboflow's first category is no class, and is left out of its YOLO exports.
-    listed = [name for name in categories.values() if name in frames.class_names]
-    readings: list[Categories] = [categories]
-    for names in dict.fromkeys((tuple(categories.values()), tuple(listed))):
-        readings += [dict(enumerate(names, start)) for start in (1, 0)]
-    possible = [reading for reading in readings if used <= set(map(id_key, reading))]
-    if len(possible) < 2:
-        return (possible or readings)[0]
-    overlaps = _overlaps(frames, numbering)
-    counts = [
-        sum(overlaps[id_key(number), class_key(name)] for number, name in reading.items())
-        for reading in possible
-    ]
-    chosen = possible[_clearly_best(counts)]
-    if chosen != categories:
-        logger.info("the results number their classes in order, from %s", next(iter(chosen)))
-    return chosen
+def _overlaps(frames: FrameSource, numbering: Numbering) -> Overlaps:
+    def compared() -> Iterator[tuple[Truth, NumberedBoxes]]:
+        find = numbering.finder()
+        for frame in frames:
+            group = numbering.groups.get(find(frame) or "", [])
+            if frame.truth and frame.truth.objects:
+                boxes = np.array([entry["bbox"] for entry in group], float).reshape(len(group), 4)
+                boxes[:, 2:] += boxes[:, :2]
+                scores = np.array([entry["score"] for entry in group], float)
+                numbers = [id_key(entry["category_id"]) for entry in group]
+                yield frame.truth, NumberedBoxes(boxes, scores, numbers)
 
-
-def _clearly_best(counts: list[int]) -> int:
-    """The first, unless another explains over twice as much: chance must not raise a score."""
-    return counts.index(max(counts)) if max(counts) > 2 * counts[0] else 0
-
-
-def _overlaps(frames: FrameSource, numbering: Numbering) -> Counter[tuple[str, str]]:
-    """How many objects of each class have a result of each category id as their best match."""
-    counts: Counter[tuple[str, str]] = Counter()
-    find = numbering.finder()
-    for frame in islice((frame for frame in frames if frame.truth), _FRAMES_COMPARED):
-        group = numbering.groups.get(find(frame) or "")
-        if group and frame.truth:
-            boxes = np.array([entry["bbox"] for entry in group], np.float64).reshape(len(group), 4)
-            boxes[:, 2:] += boxes[:, :2]
-            scores = np.array([entry["score"] for entry in group], np.float64)
-            near = box_iou(frame.truth.boxes, boxes) >= _SAME_OBJECT_IOU
-            for item, row in zip(frame.truth.objects, near, strict=True):
-                if row.any():
-                    best = group[np.where(row, scores, -np.inf).argmax()]
-                    counts[id_key(best["category_id"]), class_key(item.class_name)] += 1
-    return counts
+    return count_overlaps(compared())
 
 
 def _grouped(entries: list[Entry], key: str) -> dict[str, list[Entry]]:
@@ -143,20 +123,20 @@ def _grouped(entries: list[Entry], key: str) -> dict[str, list[Entry]]:
     return groups
 
 
-def _by_name(groups: dict[str, list[Entry]], meaning: str) -> Numbering:
+def _by_name(frames: FrameSource, groups: dict[str, list[Entry]]) -> Numbering:
     def finder() -> Finder:
         names = list(groups)
-        index = NameIndex(names)
+        index = frames.name_index(names)
         return lambda frame: None if (found := index.take(frame)) is None else names[found]
 
-    return Numbering(groups, finder, meaning)
+    return Numbering(groups, finder, "file names")
 
 
-def _by_stem(groups: dict[str, list[Entry]]) -> Numbering:
+def _by_stem(frames: FrameSource, groups: dict[str, list[Entry]]) -> Numbering:
     """A stem that is a number has lost its leading zeros."""
 
     def finder() -> Finder:
-        by_name = _by_name(groups, "").finder()
+        by_name = _by_name(frames, groups).finder()
         return lambda frame: key if (key := str(stem_id(frame.name))) in groups else by_name(frame)
 
     return Numbering(groups, finder, "the stems of file names")

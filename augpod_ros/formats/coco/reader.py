@@ -3,28 +3,31 @@
 import logging
 import os
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 
 from augpod_ros.classes import settled_names
 from augpod_ros.errors import InputError
-from augpod_ros.formats.core.documents import check_version, located
-from augpod_ros.formats.core.frame_source import FrameSource
+from augpod_ros.formats.coco.identities import Entry, Videos
+from augpod_ros.formats.core.documents import check_version, id_key, located
+from augpod_ros.formats.core.faults import Faults
+from augpod_ros.formats.core.frame_source import DamagedFrame, FrameSource
 from augpod_ros.formats.core.images import ImageFile, decode_values
+from augpod_ros.formats.core.lookup import PictureLookup
 from augpod_ros.formats.core.masks import runs_from_segmentation
-from augpod_ros.formats.core.names import natural_key, path_parts, stamp_in_name
+from augpod_ros.formats.core.names import natural_key, stamp_in_name
 from augpod_ros.formats.core.shapes import box_between, turned_box
-from augpod_ros.frames import Camera, Frame
+from augpod_ros.frames import Camera, Frame, RgbImage
 from augpod_ros.limits import check_image_size
 from augpod_ros.truth import Truth, TruthObject, box_from_runs
 
 logger = logging.getLogger(__name__)
 
 DEPTH_UNITS_PER_METRE = 1000
-Entry = dict[str, Any]  # one JSON object of the file
 
 
 def coco_frames(
@@ -43,16 +46,12 @@ def coco_frames(
     )
 
 
-def id_key(value: object) -> str:
-    """Equal for 7, 7.0 and '7': tools disagree about the type of an id, even within a file."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
 class _Dataset:
     def __init__(self, document: Entry, path: Path, with_geometry: bool) -> None:
         check_version(document.get("info"))
         self._path, self._with_geometry = path, with_geometry
-        self.images = _by_id(document["images"], "images")
+        self._videos = Videos(document)
+        self.images = self._videos.in_order(_by_id(document["images"], "images"))
         if not self.images:
             raise InputError("the dataset lists no images")
         annotations = document.get("annotations") or []
@@ -61,17 +60,26 @@ class _Dataset:
         self._is_labelled = "annotations" in document
         self._annotations = self._grouped(annotations)
         self._folders = _image_folders(path)
+        self._find = partial(PictureLookup().find, folders=self._folders)
         self._has_pictures = any(self._find(_file_name(image)) for image in self.images.values())
 
     def frames(self) -> Iterator[Frame]:
+        faults = Faults(self._path, len(self.images))
         for key, image in self.images.items():
-            with located(f"{self._path}: image {key}"):
-                frame = self._frame(image, self._annotations[key])
+            place = f"{self._path}: image {key}"
+            with located(place):
+                frame = self._frame(image)
+            try:
+                with located(place):
+                    frame = self._labelled(frame, image, self._annotations[key])
+            except InputError as error:
+                faults.add(error)
             yield frame
+        faults.report()
 
     def _read_categories(self, categories: dict[str, Entry], annotations: list[Entry]) -> None:
         names = {key: str(entry["name"]) for key, entry in categories.items()}
-        ids = map(id_key, {annotation["category_id"] for annotation in annotations})
+        ids = map(id_key, {annotation.get("category_id") for annotation in annotations})
         used = {names[key] for key in ids if key in names}
         settled = settled_names(names.values(), used)
         self._class_of = {key: settled[name] for key, name in names.items()}
@@ -85,39 +93,43 @@ class _Dataset:
     def _grouped(self, annotations: list[Entry]) -> dict[str, list[Entry]]:
         groups: dict[str, list[Entry]] = {key: [] for key in self.images}
         for annotation in annotations:
-            groups.get(id_key(annotation["image_id"]), []).append(annotation)
+            groups.get(id_key(annotation.get("image_id")), []).append(annotation)
         if orphans := len(annotations) - sum(map(len, groups.values())):
             if orphans == len(annotations):
                 raise InputError("no annotation's image_id is among the images")
             logger.warning("%s: %d annotations are of images that it lacks", self._path, orphans)
         return groups
 
-    def _frame(self, image: Entry, annotations: list[Entry]) -> Frame:
-        name, size = _file_name(image), _stated_size(image)
-        picture = None
+    def _frame(self, image: Entry) -> Frame:
+        name, picture = _file_name(image), None
         if self._has_pictures:
-            picture = ImageFile(self._find(name) or self._folders[0] / name, size)
-        truth = None
-        if self._is_labelled:
-            if size is None and picture and (annotations or picture.path.is_file()):
-                size = picture.size()
-            if size is None and annotations:
-                raise InputError("it has no width and height, and its picture was not found")
-            width, height = size or (1, 1)  # Label Studio gives an empty task none
-            objects = tuple(self._object(entry, width, height) for entry in annotations)
-            truth = Truth(width, height, self.class_names, objects)
-        geometry = self._geometry(image) if self._with_geometry else {}
+            path = self._find(name) or Path(self._folders[0], name)
+            picture = ImageFile(path, _stated_size(image))
         # The name comes first: a tool written in JavaScript rounds so large a number.
-        stamp = stamp_in_name(name) or image.get("stamp_ns", stamp_in_name(name))
+        stamps = (stamp_in_name(name), image.get("stamp_ns"), self._videos.stamp_ns(image))
         return Frame(
             name,
             picture,
-            truth,
-            stamp_ns=None if stamp is None else int(stamp),
+            stamp_ns=next((int(stamp) for stamp in stamps if stamp is not None), None),
             frame_id=str(image.get("camera_frame", "")),
             image_id=image["id"],
-            **geometry,
+            sequence=self._videos.sequence(image),
+            **self._geometry(image) if self._with_geometry else {},
         )
+
+    def _labelled(self, frame: Frame, image: Entry, annotations: list[Entry]) -> Frame:
+        if not self._is_labelled:
+            return frame
+        size, picture = _stated_size(image), frame.read_image
+        if size is None and isinstance(picture, ImageFile) and picture.path.is_file():
+            size = picture.size()
+        if size is None and annotations:
+            raise InputError("it has no width and height, and its picture was not found")
+        if size is None and picture:  # Label Studio exports neither of these for an empty task
+            frame = replace(frame, read_image=partial(_not_exported, frame.name))
+        width, height = size or (1, 1)
+        objects = tuple([self._object(entry, width, height) for entry in annotations])
+        return replace(frame, truth=Truth(width, height, self.class_names, objects))
 
     def _object(self, annotation: Entry, width: int, height: int) -> TruthObject:
         category = id_key(annotation["category_id"])
@@ -142,7 +154,7 @@ class _Dataset:
         if attributes is not None and isinstance(segmentation, dict):
             # To CVAT, which adds `attributes`, the flag only says that a mask is run lengths.
             is_crowd = is_crowd and str(attributes.get("is_crowd")).lower() in ("true", "1")
-        return TruthObject(name, box, runs, is_crowd)
+        return TruthObject(name, box, runs, is_crowd, self._videos.track_id(annotation, attributes))
 
     def _geometry(self, image: Entry) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -160,15 +172,9 @@ class _Dataset:
             )
         return found
 
-    def _find(self, name: str) -> Path | None:
-        """Tools store paths from their own machines, so ever shorter endings are tried."""
-        for spelling in dict.fromkeys((name, unquote(name))):
-            parts = path_parts(spelling)
-            for start in range(len(parts)):
-                for folder in self._folders:
-                    if os.path.isfile(candidate := os.path.join(folder, *parts[start:])):
-                        return Path(candidate)
-        return Path(name) if os.path.isabs(name) and os.path.isfile(name) else None
+
+def _not_exported(name: str) -> RgbImage:
+    raise DamagedFrame(f"the export lacks the picture '{name}'")
 
 
 def _by_id(entries: list[Entry], kind: str) -> dict[str, Entry]:
@@ -190,10 +196,10 @@ def _stated_size(image: Entry) -> tuple[int, int] | None:
     return size
 
 
-def _image_folders(path: Path) -> list[Path]:
+def _image_folders(path: Path) -> list[str]:
     """Where COCO itself, CVAT, Label Studio, Roboflow and FiftyOne put the pictures."""
     here = Path(os.path.abspath(path)).parent
     split = path.stem.rpartition("_")[2]  # instances_val2017
     folders = [here / "images" / split, here / "images", here / split, here, here / "data"]
     folders += [here.parent / split, here.parent / "images" / split, here.parent / "images"]
-    return [folder for folder in (*folders, here.parent) if os.path.isdir(folder)]
+    return [str(folder) for folder in (*folders, here.parent) if os.path.isdir(folder)]

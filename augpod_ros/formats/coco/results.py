@@ -1,7 +1,7 @@
 """COCO result lists, with the PDQ evaluator's `all_scores` and `covars`."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,20 @@ from numpy.typing import NDArray
 from augpod_ros.classes import COCO_SLOTS, class_key
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
-from augpod_ros.formats.coco.numbering import Categories, by_file_name, read_numbering, stem_id
-from augpod_ros.formats.coco.reader import Entry, id_key
+from augpod_ros.formats.coco.identities import Entry
+from augpod_ros.formats.coco.numbering import by_file_name, read_numbering, stem_id
+from augpod_ros.formats.core.class_numbers import Categories
 from augpod_ros.formats.core.documents import (
     FORMAT_VERSION,
     VERSION_KEY,
     check_version,
+    id_key,
     located,
     to_json,
 )
 from augpod_ros.formats.core.frame_source import FrameSource, Pair
+from augpod_ros.formats.core.sizes import check_stated_size, picture_size
+from augpod_ros.formats.core.tracks import TrackNumbers, with_track_keys
 from augpod_ros.formats.rvc1.submissions import NO_COVARIANCES
 from augpod_ros.frames import Frame
 
@@ -32,24 +36,19 @@ def result_pairs(
     entries: list[Entry],
     path: Path,
     box_plus_one: bool,
-    class_names: Mapping[int, str] | None = None,
+    class_names: Categories,
 ) -> Iterator[Pair]:
     """A list cannot tell an empty frame from an unanswered one, so every frame is answered."""
     with located(path):
         check_version(entries[0] if entries else None)
-        categories: Categories = dict(class_names.items()) if class_names else frames.categories
         # Ours hold names, and so do not depend on the ids of the dataset that they were made for.
         are_ours = all("class_probs" in entry for entry in entries)
         if are_ours:
-            numbering = by_file_name(entries)
-        elif categories:
-            numbering, categories = read_numbering(frames, entries, categories)
+            numbering, categories = by_file_name(frames, entries), frames.categories
         else:
-            raise InputError(
-                "its category ids mean nothing without their COCO file; give --truth or "
-                "--detections-classes"
-            )
+            numbering, categories = read_numbering(frames, entries, class_names)
         usual = tuple(entries[0]["class_probs"]) if entries and are_ours else None
+        tracks = TrackNumbers() if any("track_id" in entry for entry in entries) else None
     classes, groups, find = _Classes(categories), dict(numbering.groups), numbering.finder()
     for frame in frames:
         with located(f"{path}: {frame.name}"):
@@ -58,6 +57,9 @@ def result_pairs(
                 detections = _numbered_detections(group, classes, box_plus_one)
             else:
                 detections = _named_detections(group, usual, box_plus_one)
+                check_stated_size(frame, group[0].get("image_size") if group else None)
+            if tracks:
+                detections = tracks.given_to(detections, group)
         yield frame, detections
     if left := sum(map(len, groups.values())):
         example = next(iter(groups))
@@ -75,7 +77,7 @@ def write_results(pairs: Iterable[Pair], path: Path, categories: Categories) -> 
         for frame, detections in pairs:
             if detections:
                 known = categories or _own_categories(detections.class_names)
-                for entry in _entries(frame, detections, known):
+                for entry in with_track_keys(_entries(frame, detections, known), detections):
                     stream.write(separator + to_json(entry))
                     separator = ",\n"
         stream.write("\n]\n")
@@ -143,6 +145,7 @@ def _entries(frame: Frame, detections: Detections, categories: Categories) -> It
     for source, name in enumerate(detections.class_names):
         if class_key(name) in column_of:
             all_scores[:, column_of[class_key(name)]] = detections.label_probs[:, source]
+    known = {"image_size": picture_size(frame), "stamp_ns": frame.stamp_ns}
     for row, (x1, y1, x2, y2) in enumerate(detections.boxes.tolist()):
         top = int(all_scores[row].argmax())
         label_probs = detections.label_probs[row].tolist()
@@ -156,4 +159,5 @@ def _entries(frame: Frame, detections: Detections, categories: Categories) -> It
             "all_scores": all_scores[row].tolist(),
             "covars": detections.covariances[row].tolist(),
             "class_probs": dict(zip(detections.class_names, label_probs, strict=True)),
+            **{key: value for key, value in known.items() if value is not None},
         }

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.coco.reader import DEPTH_UNITS_PER_METRE, Entry
+from augpod_ros.formats.coco.identities import Entry
+from augpod_ros.formats.coco.reader import DEPTH_UNITS_PER_METRE
 from augpod_ros.formats.core.documents import FORMAT_VERSION, VERSION_KEY, to_json
 from augpod_ros.formats.core.images import encode_picture, is_jpeg
 from augpod_ros.formats.core.masks import string_from_runs
@@ -29,9 +30,15 @@ def write_coco_dataset(frames: Iterable[Frame], folder: Path, description: str =
     images: list[Entry] = []
     annotations: list[Entry] = []
     category_ids: dict[str, int] = {}
+    videos: dict[str, Entry] = {}
     with replacing(folder) as staged:
         for image_id, frame in enumerate(frames, start=1):
             images.append({"id": image_id, **_write_frame(frame, staged, names)})
+            if frame.sequence:
+                new = {"id": len(videos) + 1, "name": frame.sequence, "length": 0}
+                video = videos.setdefault(frame.sequence, new)
+                images[-1] |= {"video_id": video["id"], "frame_id": video["length"]}
+                video["length"] += 1
             for name in frame.truth.class_names if frame.truth else ():
                 category_ids.setdefault(name, len(category_ids) + 1)
             for item in frame.truth.objects if frame.truth else ():
@@ -47,6 +54,8 @@ def write_coco_dataset(frames: Iterable[Frame], folder: Path, description: str =
             "images": images,
             "annotations": annotations,
         }
+        if videos:
+            document["videos"] = list(videos.values())
         (staged / DATASET_FILE).write_text(to_json(document))
     return len(images)
 
@@ -86,6 +95,8 @@ def _write_frame(frame: Frame, folder: Path, names: OutputNames) -> Entry:
 def _annotation(item: TruthObject, image: Entry) -> dict[str, Any]:
     x1, y1, x2, y2 = map(float, item.box)
     entry: Entry = {"bbox": [x1, y1, x2 - x1, y2 - y1], "iscrowd": int(item.is_crowd)}
+    if item.track_id is not None:
+        entry["track_id"] = int(item.track_id)
     if item.mask_runs is None:
         return entry | {"area": (x2 - x1) * (y2 - y1), "segmentation": []}
     mask = {"size": [image["height"], image["width"]], "counts": string_from_runs(item.mask_runs)}

@@ -1,6 +1,7 @@
-"""JSON files, and errors that say where in a file the fault lies."""
+"""JSON and text files, and errors that say where in a file the fault lies."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from augpod_ros.errors import InputError
 
-MAX_JSON_BYTES = 2_000_000_000
+MAX_FILE_BYTES = 2_000_000_000
 # Of what we add to other people's formats: keys in JSON files, and the frame names in a bag.
 FORMAT_VERSION = 1
 VERSION_KEY = "augpod_format"
@@ -27,11 +28,24 @@ def located(place: object) -> Iterator[None]:
         raise InputError(f"{place}: malformed content ({error})") from error
 
 
-def read_json(path: Path) -> Any:
-    if path.stat().st_size > MAX_JSON_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_JSON_BYTES // 10**9} GB")
+def read_bytes(path: Path | str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 10**9} GB")
+        return file.read()
+
+
+def read_lines(path: Path | str) -> list[str]:
     try:
-        return json.loads(path.read_bytes())
+        return read_bytes(path).decode("utf-8-sig").splitlines()
+    except UnicodeError as error:
+        raise InputError(f"{path}: not UTF-8 text") from error
+
+
+def read_json(path: Path | str) -> Any:
+    content = read_bytes(path)
+    try:
+        return json.loads(content)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON: {error}") from error
 
@@ -43,6 +57,11 @@ def check_version(fields: object) -> None:
             f"written in format {version} by a newer augpod_ros; this one reads up to "
             f"{FORMAT_VERSION}"
         )
+
+
+def id_key(value: object) -> str:
+    """Equal for 7, 7.0 and '7': tools disagree about the type of an id, even within a file."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def to_json(content: object) -> str:

@@ -1,7 +1,7 @@
 """FrameSource: the frames of any input, streamed."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,8 @@ from pathlib import Path
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.images import ImageFile
+from augpod_ros.formats.core.names import NameIndex
+from augpod_ros.formats.core.video_names import VIDEO_SUFFIXES, VideoNameIndex
 from augpod_ros.frames import Frame, RgbImage
 from augpod_ros.truth import Truth
 
@@ -30,6 +32,12 @@ class FrameSource:
 
     def __iter__(self) -> Iterator[Frame]:
         return self.stream()
+
+    def name_index(self, names: Iterable[str]) -> NameIndex:
+        """For one pass over every frame."""
+        if self.path.suffix.lower() in VIDEO_SUFFIXES:
+            return VideoNameIndex(names, self.count)
+        return NameIndex(names)
 
     def labelled(self) -> "FrameSource":
         """Only the frames that have truth. How many are left out is logged."""

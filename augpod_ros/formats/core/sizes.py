@@ -1,6 +1,6 @@
 """Labels and detections must be in the pixels of one picture, also when it is never decoded."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from augpod_ros.errors import InputError
@@ -10,6 +10,29 @@ from augpod_ros.frames import Frame
 
 _MOST_OUTSIDE = 0.25  # share of boxes
 _STRAY_BOXES = 10
+
+
+def picture_size(frame: Frame) -> tuple[int, int] | None:
+    """Width and height, or None if there is no picture that can be read."""
+    try:
+        if isinstance(frame.read_image, ImageFile):
+            return frame.read_image.size()
+        if frame.read_image is None:
+            return None
+        height, width = frame.read_image().shape[:2]
+    except (InputError, OSError):
+        return None
+    return width, height
+
+
+def check_stated_size(frame: Frame, size: Sequence[int] | None) -> None:
+    """`size` is that of the picture on which the frame's detections were made, if known."""
+    truth = frame.truth
+    if size and truth and truth.objects and tuple(size) != (truth.width, truth.height):
+        raise InputError(
+            f"made on a picture of {size[0]}x{size[1]}, but the labels say "
+            f"{truth.width}x{truth.height}"
+        )
 
 
 def with_checked_streams(frames: Iterable[Frame]) -> Iterator[Frame]:
@@ -51,10 +74,8 @@ def with_checked_sizes(pairs: Iterable[Pair], path: Path) -> Iterator[Pair]:
 
 
 def _check_file(frame: Frame, width: int, height: int) -> None:
-    if isinstance(frame.read_image, ImageFile):
-        try:
-            size = ImageFile(frame.read_image.path).size()
-        except (InputError, OSError):
-            return  # scoring needs no picture
-        if size != (width, height):
-            frame.read_image.size()  # refuses, unless EXIF explains the difference
+    picture = frame.read_image
+    if isinstance(picture, ImageFile) and picture.labelled_size:
+        size = picture_size(Frame(frame.name, ImageFile(picture.path)))
+        if size not in (None, (width, height)):
+            picture.size()  # refuses, unless EXIF explains the difference

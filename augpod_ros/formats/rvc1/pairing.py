@@ -48,7 +48,7 @@ def _by_name(frames: Iterable[Frame], submission: Submission) -> Iterator[Pair]:
     for frame in frames:
         with located(submission.path):
             found = index.take(frame)
-        yield frame, None if found is None else submission[found]
+        yield (frame, None) if found is None else submission.pair(frame, found)
     if left := index.left_over():
         if len(left) == len(submission):
             raise InputError(
@@ -65,7 +65,7 @@ def _by_position(frames: Iterable[Frame], submission: Submission) -> Iterator[Pa
     count, labelled_past_end = 0, False
     for count, frame in enumerate(frames, start=1):
         if count <= len(submission):
-            yield frame, submission[count - 1]
+            yield submission.pair(frame, count - 1)
         elif frame.truth:
             labelled_past_end = True
         else:
