@@ -161,3 +161,9 @@ def test_one_odd_entry_costs_its_own_frame_but_many_are_refused(tmp_path, caplog
     document["annotations"].append({"image_id": 8})
     with pytest.raises(InputError, match="image 7: an annotation has neither"):
         list(open_frames(save(tmp_path, document)))
+
+
+@pytest.mark.parametrize("first", [frame(0), frame(0, truth=None)])
+def test_an_unlabelled_frame_does_not_become_an_empty_one(tmp_path, first):
+    write_coco_dataset([first, frame(1, truth=None)], tmp_path / "set")
+    assert [read.truth is None for read in open_frames(tmp_path / "set")] == [not first.truth, True]

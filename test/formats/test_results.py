@@ -145,3 +145,10 @@ def test_version_1_files_still_open(name):
             assert read.read_image().shape == picture(number).shape
             assert_same_truth(read.truth, frame(number).truth)
             assert_same_detections(found, detections(number))
+
+
+@pytest.mark.parametrize("format", OUTPUTS)
+def test_an_unanswered_frame_does_not_become_an_empty_one(tmp_path, format):
+    path, written = tmp_path / OUTPUTS[format], [detections(0), None, detections(0)[:0]]
+    write_detections(zip(FRAMES, written, strict=True), path, format)
+    assert [found is None for _, found in pair_detections(FRAMES, path)] == [False, True, False]

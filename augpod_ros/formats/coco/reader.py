@@ -57,7 +57,8 @@ class _Dataset:
         annotations = document.get("annotations") or []
         self._read_categories(_by_id(document.get("categories") or [], "categories"), annotations)
         # COCO's lists of test images have no such key, and say nothing about what is in them.
-        self._is_labelled = "annotations" in document
+        # Nor does a file without classes, in which nobody has begun to label.
+        self._is_labelled = "annotations" in document and bool(annotations or self.class_names)
         self._annotations = self._grouped(annotations)
         self._folders = _image_folders(path)
         self._find = partial(PictureLookup().find, folders=self._folders)
@@ -118,7 +119,7 @@ class _Dataset:
         )
 
     def _labelled(self, frame: Frame, image: Entry, annotations: list[Entry]) -> Frame:
-        if not self._is_labelled:
+        if not self._is_labelled or (image.get("labelled") is False and not annotations):
             return frame
         size, picture = _stated_size(image), frame.read_image
         if size is None and isinstance(picture, ImageFile) and picture.path.is_file():

@@ -38,7 +38,7 @@ def result_pairs(
     box_plus_one: bool,
     class_names: Categories,
 ) -> Iterator[Pair]:
-    """A list cannot tell an empty frame from an unanswered one, so every frame is answered."""
+    """A frame without results is empty, unless a file of ours says that it got no answer."""
     with located(path):
         check_version(entries[0] if entries else None)
         # Ours hold names, and so do not depend on the ids of the dataset that they were made for.
@@ -48,6 +48,8 @@ def result_pairs(
         else:
             numbering, categories = read_numbering(frames, entries, class_names)
         usual = tuple(entries[0]["class_probs"]) if entries and are_ours else None
+        last = entries[-1] if entries else {}
+        unanswered = frames.name_index(map(str, last.get("unanswered", ())))
         tracks = TrackNumbers() if any("track_id" in entry for entry in entries) else None
     classes, groups, find = _Classes(categories), dict(numbering.groups), numbering.finder()
     for frame in frames:
@@ -60,7 +62,8 @@ def result_pairs(
                 check_stated_size(frame, group[0].get("image_size") if group else None)
             if tracks:
                 detections = tracks.given_to(detections, group)
-        yield frame, detections
+            is_answered = unanswered.take(frame) is None
+        yield frame, detections if is_answered else None
     if left := sum(map(len, groups.values())):
         example = next(iter(groups))
         if left == len(entries):
@@ -71,16 +74,22 @@ def result_pairs(
 
 
 def write_results(pairs: Iterable[Pair], path: Path, categories: Categories) -> None:
+    """A list has no head, so its last entry names the frames that got no answer."""
+    unanswered: list[str] = []
+    held: Entry = {}
     with path.open("w") as stream:
-        stream.write("[")
-        separator = "\n"
+        stream.write("[\n")
         for frame, detections in pairs:
-            if detections:
+            if detections is None:
+                unanswered.append(frame.name)
+            elif detections:
                 known = categories or _own_categories(detections.class_names)
                 for entry in with_track_keys(_entries(frame, detections, known), detections):
-                    stream.write(separator + to_json(entry))
-                    separator = ",\n"
-        stream.write("\n]\n")
+                    stream.write(to_json(held) + ",\n" if held else "")
+                    held = entry
+        if held:
+            stream.write(to_json(held | {"unanswered": unanswered} if unanswered else held) + "\n")
+        stream.write("]\n")
 
 
 def _geometry(group: list[Entry], box_plus_one: bool) -> tuple[NDArray[np.float64], list[Any]]:

@@ -72,6 +72,8 @@ def _write_frame(frame: Frame, folder: Path, names: OutputNames) -> Entry:
     name = names.claim(frame.name, ".jpg" if is_jpeg(frame.name) else ".png")
     _write_file(folder / "images" / name, encode_picture(rgb, name.suffix))
     entry: Entry = {"file_name": str(name), "width": rgb.shape[1], "height": rgb.shape[0]}
+    if frame.truth is None:
+        entry["labelled"] = False
     if frame.stamp_ns is not None:
         entry["stamp_ns"] = frame.stamp_ns
     if frame.frame_id:

@@ -86,7 +86,7 @@ class NameIndex:
         self._owners: dict[int, str] = {}
 
     def take(self, frame: Frame) -> int | None:
-        found = self._candidates(frame)
+        found = self._candidates(frame) if self._names else []
         if not found:
             return None
         first, *others = dict.fromkeys(self._names[index] for index in found)
