@@ -1,4 +1,4 @@
-"""Pictures of detections: boxes, 90% corner ellipses, labels and masks."""
+"""Pictures of detections: boxes, 90% corner ellipses, labels, masks, ids and velocities."""
 
 import colorsys
 import math
@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augpod_ros.classes import class_key
-from augpod_ros.detections import Detections
+from augpod_ros.detections import NO_TRACK, Detections
 from augpod_ros.frames import RgbImage
 from augpod_ros.truth import Truth
 
 Colour = tuple[int, int, int]
 
+ARROW_SECONDS = 0.5  # a velocity's arrow ends where the object will be by then
 _ELLIPSE_RADIUS = math.sqrt(-2 * math.log(1 - 0.9))  # Mahalanobis distance
 _CIRCLE = np.array([(math.cos(a), math.sin(a)) for a in np.linspace(0, math.tau, 48, False)])
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
@@ -26,12 +27,20 @@ _SUBPIXEL_BITS = 4
 _FAR_AWAY = 30_000  # pixels; OpenCV's fixed point overflows not far past this
 
 
-def draw_detections(rgb: RgbImage, detections: Detections, truth: Truth | None = None) -> RgbImage:
-    """A copy of the picture with the detections in their classes' colours and truth in white."""
+def draw_detections(
+    rgb: RgbImage,
+    detections: Detections,
+    truth: Truth | None = None,
+    velocities: NDArray[np.float64] | None = None,
+) -> RgbImage:
+    """A copy of the picture with the detections in colour and truth in white.
+
+    `velocities` are those of the boxes' centres: (N, 2), in pixels a second.
+    """
     canvas = rgb.copy()
     scale = math.sqrt(canvas.shape[0] * canvas.shape[1] / (640 * 480))
     thin, thick = max(round(1.3 * scale), 1), max(round(1.8 * scale), 1)
-    colours = [class_colour(detections.class_names[index]) for index in detections.class_ids]
+    colours = object_colours(detections)
     order = np.argsort(detections.scores, kind="stable")  # the surest ends on top
 
     if detections.masks is not None:
@@ -42,10 +51,16 @@ def draw_detections(rgb: RgbImage, detections: Detections, truth: Truth | None =
             _outline(canvas, _box_points(box), _WHITE, thin)
     for index in order:
         _outline(canvas, _box_points(detections.boxes[index]), colours[index], thick)
+    if velocities is not None:
+        for box, velocity, colour in zip(detections.boxes, velocities, colours, strict=True):
+            _arrow(canvas, (box[:2] + box[2:]) / 2, velocity * ARROW_SECONDS, colour, thick)
+    ids = _track_ids(detections)
     labelled = order[::-1][:_MOST_LABELS]
     taken = np.zeros((len(labelled), 4), np.int64)
     for rank, index in enumerate(labelled):
         text = f"{_printable(detections, index)} {detections.scores[index]:.2f}"
+        if ids[index] != NO_TRACK:
+            text = f"#{ids[index]} {text}"
         taken[rank] = _label(canvas, text, detections.boxes[index], colours[index], scale, taken)
     ellipses = ellipse_points(detections)
     for index in order:
@@ -54,10 +69,32 @@ def draw_detections(rgb: RgbImage, detections: Detections, truth: Truth | None =
     return canvas
 
 
+def object_colours(detections: Detections) -> list[Colour]:
+    """Each detection's colour: its track's if it has one, and else its class's."""
+    return [
+        class_colour(detections.class_names[class_id]) if track == NO_TRACK else track_colour(track)
+        for class_id, track in zip(detections.class_ids, _track_ids(detections), strict=True)
+    ]
+
+
+def _track_ids(detections: Detections) -> list[int]:
+    ids = detections.track_ids
+    return [NO_TRACK] * len(detections) if ids is None else ids.tolist()
+
+
+def track_colour(track_id: int) -> Colour:
+    """Steps of the golden ratio keep the hues of tracks that begin together far apart."""
+    return _bright(track_id * (math.sqrt(5) - 1) / 2 % 1, track_id)
+
+
 def class_colour(name: str) -> Colour:
     """A bright RGB colour that a class keeps from frame to frame and from model to model."""
     digest = zlib.crc32(class_key(name).encode(errors="replace"))
-    hue, saturation = digest % 360 / 360, 0.55 + 0.1 * (digest // 360 % 3)
+    return _bright(digest % 360 / 360, digest // 360)
+
+
+def _bright(hue: float, shade: int) -> Colour:
+    saturation = 0.55 + 0.1 * (shade % 3)
     red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb(hue, saturation, 1))
     return red, green, blue
 
@@ -92,6 +129,22 @@ def _outline(canvas: RgbImage, points: NDArray[np.float64], colour: Colour, widt
     cv2.polylines(canvas, fixed, True, _BLACK, width + 1, cv2.LINE_8, _SUBPIXEL_BITS)
     style = cv2.LINE_AA if width > 1 else cv2.LINE_8  # smoothing would dim a single pixel
     cv2.polylines(canvas, fixed, True, colour, width, style, _SUBPIXEL_BITS)
+
+
+def _arrow(
+    canvas: RgbImage,
+    start: NDArray[np.float64],
+    step: NDArray[np.float64],
+    colour: Colour,
+    width: int,
+) -> None:
+    length = math.hypot(*step)
+    if length >= 2 * width:
+        tip, along = start + step, step * min(0.4, 5 * width / length)
+        back, across = tip - along, along[::-1] * [0.5, -0.5]
+        _outline(
+            canvas, np.array([start, tip, back + across, tip, back - across, tip]), colour, width
+        )
 
 
 def _printable(detections: Detections, index: int) -> str:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from augpod_ros.detections import Detections
-from augpod_ros.imaging.drawing import class_colour, draw_detections
+from augpod_ros.imaging.drawing import class_colour, draw_detections, track_colour
 from augpod_ros.truth import Truth, TruthObject
 
 GREY = np.full((480, 640, 3), 128, np.uint8)
@@ -59,3 +59,11 @@ def test_extreme_boxes_and_covariances_are_drawn_at_any_size(size):
     wild = one((-1e12, 0, 1e12, 1e300), [[[1e20, 0], [0, 1e-20]], [[4, 4], [4, 4]]])
     assert (draw_detections(picture, wild) != 128).any()
     assert (draw_detections(picture, Detections.empty()) == 128).all()
+
+
+def test_a_track_has_its_own_colour_and_an_arrow_half_a_second_long():
+    tracked = one().with_track_ids(np.array([7]))
+    picture = draw_detections(GREY, tracked, velocities=np.array([[120.0, 0]]))
+    assert tuple(picture[250, 200]) == tuple(picture[250, 330]) == track_colour(7)
+    assert (picture[250, 355] != 128).any() and (picture[250, 366:390] == 128).all()
+    assert len({track_colour(track_id) for track_id in range(50)}) == 50
