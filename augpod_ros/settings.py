@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from augpod_ros.common.declared import Declared, setting
 
-MODELS = (
+OUR_MODELS = (
     "maskrcnn", "fasterrcnn", "cascade", "htc", "fcos", "uadet", "detr",
     "maskrcnn-tiny", "uadet-tiny",
 )  # fmt: skip
+MODELS = (*OUR_MODELS, "yolo", "yolox", "transformers", "topic")
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,21 @@ class Settings(Declared):
         None, str, "The detector. auto: the one in `weights`, else maskrcnn.", choices=MODELS
     )
     weights: str = setting(
-        "", str, "A .safetensors or torchvision .pth file. Empty: the model's default weights."
+        "",
+        str,
+        "A .safetensors, torchvision .pth or .onnx file; for transformers, a hub name or a "
+        "folder. Empty: the model's default weights.",
+    )
+    class_names: str = setting(
+        "", str, "For a detector whose file or topic names no classes: as --detections-classes."
     )
     device: str | None = setting(None, str, "cpu, cuda or cuda:N. auto: CUDA where there is one.")
+    runtime: str | None = setting(
+        None,
+        str,
+        "What runs the network. auto: the fastest that is installed.",
+        choices=("torch", "openvino", "onnxruntime"),
+    )
     precision: str | None = setting(
         None,
         str,

@@ -28,7 +28,7 @@ from augpod_ros.detector import Detector
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.frames import RgbImage
 from augpod_ros.imaging.drawing import draw_detections
-from augpod_ros.timing.measuring import FLOOR, OURS
+from augpod_ros.timing.measuring import OURS
 
 STOCK_BUILDERS = {
     "maskrcnn": detection.maskrcnn_resnet50_fpn_v2,
@@ -57,7 +57,7 @@ def random_weights(model: str, image: RgbImage, path: Path) -> Path:
 def against_stock(
     models: list[str], image: RgbImage, runs: int, pretrained: bool, flags: list[str]
 ) -> None:
-    print_head("640x480", "ms", "MB", "stock", "stock, no masks", "over its trunk", "detections")
+    print_head("640x480", "ms", "MB", "stock", "stock, no masks", "detections")
     for model in models:
         with tempfile.TemporaryDirectory() as scratch:
             weights = ""
@@ -70,7 +70,7 @@ def against_stock(
         stock = [times.get(name) for name in ("stock", "stock_without_masks")]
         cells = [f"{times[OURS]['median_ms']:.0f}", f"{result['peak_host_mb']:.0f}"]
         cells += [f"{item['times_ours']:.2f}x" if item else "" for item in stock]
-        cells += [f"{1 / times[FLOOR]['times_ours']:.2f}x", f"{result['detections_per_frame']:.0f}"]
+        cells += [f"{result['detections_per_frame']:.0f}"]
         print_row([model, *cells])
 
 

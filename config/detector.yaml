@@ -4,7 +4,9 @@
   ros__parameters:
     model: auto
     weights: ""
+    class_names: ""
     device: auto
+    runtime: auto
     precision: auto
     input_size: auto
     samples: 20

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 _MOST_IMAGES = 20
 _TITLES = {
     "augpod": "augpod, whole job",
-    "dense_layers": "its trunk alone",
     "stock": "stock, one pass",
     "stock_without_masks": "stock, one pass, no masks",
     "k_passes": "stock, K passes",
@@ -79,7 +78,7 @@ def _print(result: "Benchmark") -> None:
 
     gpu = f", {result.peak_gpu_mb:.0f} MB on the GPU" if result.peak_gpu_mb else ""
     print(
-        f"{result.model} in {result.precision} on {result.hardware}\n"
+        f"{result.model} by {result.runtime} in {result.precision} on {result.hardware}\n"
         f"{result.frame_size[0]}x{result.frame_size[1]} frames, input size {result.input_size}, "
         f"{result.samples} samples, {result.detections_per_frame:.1f} detections a frame\n"
         f"Peak memory: {result.peak_host_mb:.0f} MB{gpu}\n"

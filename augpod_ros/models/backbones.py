@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torchvision import models
-from torchvision.ops import Conv2dNormActivation, FrozenBatchNorm2d, deform_conv2d
+from torchvision.ops import Conv2dNormActivation, FrozenBatchNorm2d
 
 from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import MOBILE_BACKBONE, Architecture
@@ -51,18 +51,26 @@ class DeformableConv2d(nn.Conv2d):
             features, self.offset_weight, self.offset_bias, self.stride, self.tap_padding
         )
         offsets, gates = moves.float().split(moves.shape[1] // 3 * 2, dim=1)
-        # deform_conv2d has no bfloat16 kernel.
-        with torch.autocast(features.device.type, enabled=False):
-            result = deform_conv2d(
-                features.float(),
-                offsets,
-                self.weight.float(),
-                None if self.bias is None else self.bias.float(),
-                self.stride,
-                self.tap_padding,
-                mask=2 * gates.sigmoid(),
-            )
-        return result.to(moves.dtype)
+        # Not torchvision's deform_conv2d, which a CUDA graph misses and most runtimes lack.
+        taps = nn.functional.grid_sample(
+            features.float(), self._tap_places(offsets, features), align_corners=False
+        )
+        gated = taps.unflatten(2, gates.shape[1:3]) * 2 * gates.sigmoid()[:, None]
+        weight = self.weight.flatten(1)[..., None, None]
+        columns = gated.flatten(1, 2).to(moves.dtype)
+        return nn.functional.conv2d(columns, weight, self.bias, groups=self.groups)
+
+    def _tap_places(self, offsets: Tensor, features: Tensor) -> Tensor:
+        """(B, taps x rows, columns, 2) for grid_sample, from each tap's y and x offset."""
+        side, device = self.kernel_size[0], offsets.device
+        taps = torch.arange(side * side, device=device)[:, None, None]
+        rows, columns = (
+            torch.arange(length, device=device) * self.stride[0] - self.tap_padding[0] + 0.5
+            for length in offsets.shape[2:]
+        )
+        y = (offsets[:, 0::2] + rows[:, None] + taps // side) / features.shape[2]
+        x = (offsets[:, 1::2] + columns + taps % side) / features.shape[3]
+        return 2 * torch.stack([x, y], dim=-1).flatten(1, 2) - 1
 
 
 class _FrozenNorm(FrozenBatchNorm2d):

@@ -16,6 +16,7 @@ from torch import Tensor
 from augpod_ros.common.atomic import atomic_path
 from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import DENSE_FAMILIES, RCNN_FAMILIES, Architecture
+from augpod_ros.models.catalog import check_family, model_family
 from augpod_ros.models.network import Network
 
 FORMAT_VERSION = 1
@@ -55,6 +56,13 @@ def load_network(path: Path, dense_family: str = "fcos") -> Network:
         if "augpod_format" in metadata:
             return _our_network(tensors, metadata).eval()
         return _stock_network(tensors, path, dense_family).eval()
+
+
+def load_model(path: Path, model: str | None) -> Network:
+    """The network in a file, which must be the `model` if one is named."""
+    network = load_network(path, dense_family="uadet" if model_family(model) == "uadet" else "fcos")
+    check_family(path, network.architecture.family, model)
+    return network
 
 
 def read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:

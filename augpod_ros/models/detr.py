@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.ops import box_convert, clip_boxes_to_image
+from torchvision.ops import box_convert
 
 from augpod_ros.classes import COCO_SLOTS
 from augpod_ros.errors import InputError
@@ -16,9 +16,11 @@ from augpod_ros.models.architecture import Architecture
 from augpod_ros.models.backbones import build_backbone
 from augpod_ros.models.network import (
     Budget,
+    ImageSize,
     Network,
     Samples,
     SharedDropout,
+    clipped,
     keep_float32,
     module_list,
 )
@@ -116,21 +118,23 @@ class Detr(Network):
                 queries = layer.final_layer_norm(queries + layer.feed_forward(queries))
         return [queries, attended]
 
-    def sample(self, features: list[Tensor], size: tuple[int, int], budget: Budget) -> Samples:
+    def sample(self, features: list[Tensor], size: ImageSize, budget: Budget) -> Samples:
         queries, attended = features
         if 0 < budget.candidates < QUERIES:
             plain = self._label_probs(self._last_layer(queries, attended, sampled=False))
             best = plain.amax(dim=2).topk(budget.candidates).indices[..., None]
-            queries, attended = (tokens.take_along_dim(best, dim=1) for tokens in features)
+            queries, attended = (
+                tokens.gather(1, best.expand(-1, -1, WIDTH)) for tokens in features
+            )
         hidden = self._last_layer(queries[:, None], attended[:, None], sampled=True)
         label_probs = self._label_probs(hidden)
         scores, labels = label_probs.max(dim=-1)
         first, second, last = self.bbox_predictor
         shares = last(second(first(hidden).relu_()).relu_()).sigmoid()
         x1, y1, x2, y2 = box_convert(shares, "cxcywh", "xyxy").unbind(-1)
-        height, width = size
+        height, width = size[0], size[1]
         boxes = torch.stack((x1 * width, y1 * height, x2 * width, y2 * height), dim=-1)
-        return Samples(clip_boxes_to_image(boxes, size), scores, labels, label_probs)
+        return Samples(clipped(boxes, size), scores, labels, label_probs)
 
     def _last_layer(self, queries: Tensor, attended: Tensor, sampled: bool) -> Tensor:
         layer = self.decoder[-1]
@@ -149,8 +153,8 @@ def _sine_positions(features: Tensor) -> Tensor:
     frequencies = torch.pow(10_000, -steps / (WIDTH // 4))
 
     def encode(length: int) -> Tensor:
-        places = torch.arange(1, length + 1, device=features.device) * (2 * math.pi / length)
-        angles = places[:, None] * frequencies
+        places = torch.arange(1, length + 1, device=features.device)[:, None]
+        angles = places * (2 * math.pi / places[-1]) * frequencies
         return torch.stack((angles.sin(), angles.cos()), dim=2).flatten(1)
 
     rows, columns = encode(height)[:, None], encode(width)[None]

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from augpod_ros.models.architecture import Architecture
 
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
+ImageSize = tuple[int, int] | Tensor  # the unpadded height and width
 
 
 class Samples(NamedTuple):
@@ -63,6 +64,12 @@ class SharedDropout(nn.Module):
         return nn.functional.dropout(features, self.rate, self.training)
 
 
+def clipped(boxes: Tensor, size: ImageSize) -> Tensor:
+    """(..., 4) boxes, cut to the image."""
+    x, y = boxes[..., 0::2].clamp(max=size[1]), boxes[..., 1::2].clamp(max=size[0])
+    return torch.stack([x, y], dim=-1).flatten(-2).clamp(min=0)
+
+
 def keep_float32(module: ModuleT) -> ModuleT:
     """Mark a layer that stays in float32 when the network is cast. Give it float32 input."""
     vars(module)["stays_float32"] = True
@@ -106,13 +113,11 @@ class Network(nn.Module):
         """The dense layers that come before the first dropout."""
         raise NotImplementedError
 
-    def sample(self, features: list[Tensor], size: tuple[int, int], budget: Budget) -> Samples:
-        """Rank candidates by one plain pass and sample the best. `size` is the unpadded (H, W)."""
+    def sample(self, features: list[Tensor], size: ImageSize, budget: Budget) -> Samples:
+        """Rank candidates by one plain pass and sample the best."""
         raise NotImplementedError
 
-    def instance_masks(
-        self, features: list[Tensor], size: tuple[int, int], boxes: Tensor, labels: Tensor
-    ) -> Tensor:
+    def instance_masks(self, features: list[Tensor], boxes: Tensor, labels: Tensor) -> Tensor:
         """(N, 28, 28) float32 probabilities inside (N, 4) boxes, from one image's features."""
         raise NotImplementedError
 

@@ -1,6 +1,5 @@
 """One ordinary, deterministic pass of the stock implementation with the same weights."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 
@@ -8,20 +7,18 @@ import torch
 from torch import nn
 
 from augpod_ros.frames import RgbImage
+from augpod_ros.imaging.resizing import fitted_size, longest_side
 from augpod_ros.models.architecture import DENSE_FAMILIES
 from augpod_ros.models.catalog import DETR_REPOSITORY
 from augpod_ros.models.checkpoints import load_network
 from augpod_ros.models.dense import stock as stock_dense
 from augpod_ros.models.downloads import hub_file
-from augpod_ros.models.inputs import fitted_size, longest_side, normalise
+from augpod_ros.models.inputs import normalise
 from augpod_ros.models.rcnn import stock as stock_rcnn
-
-Pass = Callable[[RgbImage], object]
-
-STOCK, STOCK_WITHOUT_MASKS = "stock", "stock_without_masks"
+from augpod_ros.timing.passes import STOCK, STOCK_WITHOUT_MASKS, Pass
 
 
-def stock_passes(weights: Path, input_size: int, device: torch.device) -> dict[str, Pass]:
+def stock_passes(weights: Path, input_size: int, device: str) -> dict[str, Pass]:
     """Frame in, results on the host out. Empty for a model that has no stock form."""
     network = load_network(weights)
     architecture = network.architecture
@@ -40,7 +37,7 @@ def stock_passes(weights: Path, input_size: int, device: torch.device) -> dict[s
     return passes
 
 
-def _torchvision_pass(model: nn.Module, device: torch.device) -> Pass:
+def _torchvision_pass(model: nn.Module, device: str) -> Pass:
     @torch.inference_mode()
     def run(image: RgbImage) -> object:
         (found,) = model([torch.from_numpy(image).to(device).permute(2, 0, 1).contiguous() / 255])
@@ -63,7 +60,7 @@ def stock_detr(weights: Path) -> nn.Module:
     return DetrForObjectDetection.from_pretrained(None, config=config, state_dict=tensors).eval()
 
 
-def _transformers_pass(weights: Path, input_size: int, device: torch.device) -> Pass:
+def _transformers_pass(weights: Path, input_size: int, device: str) -> Pass:
     model = stock_detr(weights).to(device)
 
     @torch.inference_mode()

@@ -8,7 +8,7 @@ import torch
 
 from augpod_ros.frames import Frame, RgbImage
 from augpod_ros.imaging.brightening import correct_dark
-from augpod_ros.models.inputs import fitted_size
+from augpod_ros.imaging.resizing import fitted_size
 from augpod_ros.models.network import Target
 from augpod_ros.training.dataset import truth_of
 from augpod_ros.training.recipe import Recipe

@@ -17,6 +17,8 @@ from augpod_ros.training.processes import Processes
 from augpod_ros.training.recipe import Recipe
 from augpod_ros.training.start import backbone_of, freeze, set_training_mode
 
+_MOST_OVERFLOWS = 20
+
 
 class Diverged(InputError):
     """A loss or a gradient is not finite."""
@@ -40,6 +42,7 @@ class Learner:
         self._parameters = {n: p for n, p in network.named_parameters() if p.requires_grad}
         self._optimizer = _optimizer(network, recipe)
         self._scaler = torch.amp.GradScaler(processes.device.type, enabled=dtype == torch.float16)
+        self._overflows = 0  # steps in a row
         self._shared = None
         if processes.count > 1:
             # A batch without masks leaves the mask head unused.
@@ -55,18 +58,25 @@ class Learner:
         totals: dict[str, Tensor] = {}
         for index in range(passes):
             with self._shared.no_sync() if self._shared and index < passes - 1 else nullcontext():
-                losses = self._losses(self._shared or self.network, examples[index::passes])
+                losses = self._losses(
+                    self._shared or self.network, examples[index::passes], self._dtype
+                )
                 self._scaler.scale(torch.stack(list(losses.values())).sum() / passes).backward()
             totals = {k: totals.get(k, 0) + loss.detach() / passes for k, loss in losses.items()}
-        means = self._finite_means(totals)
-        self._update(rate)
+        means = self._finite_means(totals, self._may_overflow())
+        is_finite = all(map(math.isfinite, means.values()))
+        self._overflows = 0 if is_finite else self._overflows + 1
+        if is_finite:
+            self._update(rate)
         return means
 
     def check_weights(self, examples: list[Example]) -> None:
         """Raise `Diverged` if the latest update has broken the weights."""
+        # An overflow in float16 says nothing about the weights.
+        dtype = torch.float32 if self._scaler.is_enabled() else self._dtype
         with torch.no_grad():
             one_pass = examples[:: self._recipe.accumulation]
-            self._finite_means(self._losses(self.network.eval(), one_pass))
+            self._finite_means(self._losses(self.network.eval(), one_pass, dtype))
 
     def state(self) -> LearnerState:
         moments = {
@@ -89,17 +99,25 @@ class Learner:
         if state.scaler:
             self._scaler.load_state_dict(state.scaler)
 
-    def _losses(self, module: nn.Module, examples: list[Example]) -> dict[str, Tensor]:
+    def _losses(
+        self, module: nn.Module, examples: list[Example], dtype: torch.dtype
+    ) -> dict[str, Tensor]:
         device = self._processes.device
         batch = collate(examples, self.network.size_divisor, device)
-        with torch.autocast(device.type, self._dtype, enabled=self._dtype != torch.float32):
+        with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
             return {name: loss.float() for name, loss in module(*batch).items()}
 
-    def _finite_means(self, losses: dict[str, Tensor]) -> dict[str, float]:
+    def _may_overflow(self) -> bool:
+        """In float16 one batch can overflow with sound weights. Its step is then skipped."""
+        return self._scaler.is_enabled() and self._overflows < _MOST_OVERFLOWS
+
+    def _finite_means(
+        self, losses: dict[str, Tensor], may_overflow: bool = False
+    ) -> dict[str, float]:
         values = self._processes.mean(torch.stack(list(losses.values()))).tolist()
         means = dict(zip(losses, values, strict=True))
         for name, value in means.items():
-            if not math.isfinite(value):
+            if not (may_overflow or math.isfinite(value)):
                 raise Diverged(f"the {name} loss is {value}")
         return means
 

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from augpod_ros.backends.torch.backend import TorchBackend
+from augpod_ros.backends.torch.backend import network_backend
 from augpod_ros.detector import Detector
 from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.frames import Frame
@@ -23,7 +23,7 @@ class Validation(NamedTuple):
 def network_detector(network: Network, **settings: Any) -> Detector:
     """A detector on a copy of a network in memory, with the generic calibration."""
     checked = Settings().updated(settings)
-    return Detector(checked, TorchBackend(deepcopy(network), checked))
+    return Detector(checked, network_backend(deepcopy(network), checked))
 
 
 def validation_scores(network: Network, frames: list[Frame], settings: Settings) -> Validation:

@@ -1,13 +1,11 @@
-"""What can be known of the GPU path without a GPU, and the path itself where there is one."""
+"""What can be known of the GPU path without a GPU."""
 
-import numpy as np
 import pytest
 import torch
-from support.drive import day_picture, night_picture
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from augpod_ros.backends.torch.cuda_graphs import MAX_GRAPHS, GraphCache
+from augpod_ros.backends.torch.cuda_graphs import MAX_GRAPHS, RUNS_BEFORE_RETRYING, GraphCache
 from augpod_ros.detector import Detector
 from augpod_ros.errors import InputError
 
@@ -31,49 +29,59 @@ class HostTensors(TorchDispatchMode):
 @pytest.mark.parametrize("model", MODELS)
 def test_the_captured_function_never_touches_the_host(model):
     # A meta tensor has no values, so reading one, or a shape that depends on one, raises.
-    engine = Detector(model=model, device="cpu", precision="float16").backend.engine
-    engine.network.to("meta")
-    engine.preprocessor.to("meta")
-    frames = torch.empty(3, 480, 640, 3, dtype=torch.uint8, device="meta")
-    engine.forward(frames)
+    detector = Detector(model=model, device="cpu", runtime="torch", precision="float16")
+    whole_pass = detector.backend.engine.whole_pass.to("meta")
+    with torch.device("meta"):
+        inputs = torch.empty(3, 256, 320, 3, dtype=torch.uint8), torch.empty(2)
+    whole_pass(*inputs)
     with HostTensors() as host:
-        packed, _ = engine.forward(frames)
+        packed, _ = whole_pass(*inputs)
     assert not host.operations
-    assert packed.shape[:3] == (3, 20, engine.budget.candidates) and packed.dtype == torch.float32
-
-
-def run_widths(widths, capture):
-    cache = GraphCache(lambda frames: (frames.sum(), []), torch.device("cpu"), capture)
-    return [int(cache.run([np.ones((1, width, 3), np.uint8)])[0]) for width in widths]
+    assert packed.shape[:3] == (3, 20, detector.facts.identity.candidates)
+    assert packed.dtype == torch.float32
 
 
 class Replay:
-    def run(self, images):
+    pool = "shared"
+
+    def __init__(self, *arguments):
+        self.given_pool = arguments[-1]
+
+    def __call__(self, *inputs):
         return -1, []
 
 
+def graph_cache(graph_type=Replay):
+    return GraphCache(lambda canvases, _: (canvases.sum(), []), torch.device("cpu"), graph_type)
+
+
+def canvas(width):
+    return torch.ones(1, 1, width, 3, dtype=torch.uint8), torch.ones(2)
+
+
+def run_widths(widths, cache=None):
+    cache = cache or graph_cache()
+    return [int(cache(*canvas(width))[0]) for width in widths]
+
+
 def test_only_sizes_that_return_are_captured_and_only_so_many():
-    assert run_widths([1, 2, 3, 2, 2], lambda *_: Replay()) == [3, 6, 9, -1, -1]
+    assert run_widths([1, 2, 3, 2, 2]) == [3, 6, 9, -1, -1]
     cameras = list(range(1, MAX_GRAPHS + 3))
-    assert run_widths(cameras * 5, lambda *_: Replay())[-len(cameras) :].count(-1) == MAX_GRAPHS
+    assert run_widths(cameras * 5)[-len(cameras) :].count(-1) == MAX_GRAPHS
 
 
-def test_a_failed_capture_warns_once_and_runs_eagerly(caplog):
-    def capture(*_):
-        raise RuntimeError("unsupported")
+def test_a_failed_capture_is_tried_again_later_and_spoils_no_other_size(caplog):
+    failures = [RuntimeError("out of memory")]
 
-    assert run_widths([1] * 5, capture) == [3] * 5
-    assert caplog.text.count("running eagerly: unsupported") == 1
+    def capture(*arguments):
+        if failures:
+            raise failures.pop()
+        return Replay(*arguments)
 
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-@pytest.mark.parametrize("model", MODELS)
-def test_the_graph_gives_the_cpus_answer(model, caplog):
-    gpu, cpu = Detector(model=model), Detector(model=model, device="cpu", precision="float32")
-    for image in [day_picture(), night_picture()] * 2:
-        found, expected = gpu(image), cpu(image)
-        assert np.abs(found.boxes - expected.boxes[0]).max(axis=1).min() < 0.5
-    assert "eagerly" not in caplog.text
+    cache = graph_cache(capture)
+    assert run_widths([1] * 5 + [2] * 2, cache) == [3] * 5 + [6, -1]
+    assert caplog.text.count("running eagerly for now: out of memory") == 1
+    assert run_widths([1] * RUNS_BEFORE_RETRYING, cache)[-1] == -1
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,12 @@ SHORT = ("--runs", 2, "--samples", 2, "--input-size", 96)
 
 def test_json_has_every_figure(augpod):
     result = augpod("bench", "--model", "maskrcnn-tiny", "--masks", "--json", *SHORT).json
-    assert set(result["latencies"]) == {
-        "augpod", "dense_layers", "stock", "stock_without_masks", "k_passes",
-    }  # fmt: skip
-    ours, stock = result["latencies"]["augpod"], result["latencies"]["stock"]
-    assert abs(stock["times_ours"] * ours["median_ms"] / stock["median_ms"] - 1) < 1e-9
-    assert {"trunk", "merge", "masks"} <= set(result["stages_ms"])
+    latencies, stages = result["latencies"], result["stages_ms"]
+    assert set(latencies) == {"augpod", "stock", "stock_without_masks", "k_passes"}
+    assert all(0 < item["median_ms"] <= item["p99_ms"] for item in latencies.values())
+    assert set(stages) == {"network", "resize_and_merge", "brighten_calibrate_and_mask"}
+    assert min(stages.values()) > 0
+    assert (result["samples"], result["input_size"], result["frame_size"]) == (2, 96, [640, 480])
 
 
 def test_the_table_leaves_out_what_was_not_asked_for(augpod):

@@ -5,8 +5,9 @@ import torch
 from safetensors.torch import save_file
 
 from augpod_ros.errors import InputError
-from augpod_ros.models.catalog import pretrained_network, weights_path
+from augpod_ros.models.catalog import weights_path
 from augpod_ros.models.checkpoints import (
+    load_model,
     load_network,
     read_weights,
     save_network,
@@ -84,7 +85,7 @@ def test_spoilt_weights_never_run(tmp_path, spoil, message):
 )
 def test_wrong_weights_are_named(model, weights, message):
     with pytest.raises(InputError, match=message):
-        pretrained_network(model, str(weights))
+        load_model(weights_path(model, str(weights)), model)
 
 
 def test_a_failed_download_names_the_ways_out(tmp_path, monkeypatch):

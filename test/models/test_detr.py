@@ -5,6 +5,7 @@ import pytest
 import torch
 from support.algorithm1 import Box, algorithm1, assert_same_detections, plain_detections
 from support.drive import day_picture
+from support.networks import lively_weights
 from torchvision.ops import box_convert
 
 from augpod_ros.classes import COCO_SLOTS
@@ -12,31 +13,22 @@ from augpod_ros.detector import Detector
 from augpod_ros.models.inputs import normalise
 from augpod_ros.timing.baselines import stock_detr
 
-transformers = pytest.importorskip("transformers", reason="transformers is not installed")
+pytest.importorskip("transformers", reason="transformers is not installed")
 
 IMAGE = day_picture()[60:156, 100:228]
 USED = [slot for slot, name in enumerate(COCO_SLOTS) if name]
-EXACT = {"precision": "float32", "input_size": 96, "covariance": "dropout", "score_threshold": 0}
+EXACT = {
+    "device": "cpu",
+    "precision": "float32",
+    "input_size": 96,
+    "covariance": "dropout",
+    "score_threshold": 0,
+}
 
 
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):
-    torch.manual_seed(0)
-    config = transformers.DetrConfig(num_labels=91, use_pretrained_backbone=False)
-    model = transformers.DetrForObjectDetection(config).requires_grad_(False)
-    for name, tensor in model.state_dict().items():
-        if "running_var" in name:
-            tensor.uniform_(1, 3)
-        elif "backbone" not in name and tensor.ndim == 2:
-            tensor.normal_(0, 1 if "embeddings" in name else tensor.shape[1] ** -0.5)
-    # Sharp attention makes the queries differ, so that no near-tie decides a cluster.
-    for layer in model.model.decoder.layers:
-        layer.encoder_attn.q_proj.weight *= 5
-        layer.self_attn.o_proj.weight *= 0.1
-    model.class_labels_classifier.weight *= 4
-    folder = tmp_path_factory.mktemp("detr")
-    model.save_pretrained(folder)
-    return folder / "model.safetensors"
+    return lively_weights("detr", tmp_path_factory.mktemp("detr"))
 
 
 @torch.no_grad()
@@ -56,7 +48,7 @@ def test_without_dropout_it_is_the_stock_model(weights):
 
 def test_the_fast_path_equals_k_whole_passes(weights):
     detector, model = Detector(weights=weights, samples=4, **EXACT), stock_detr(weights)
-    network, last = detector.backend.engine.network, model.model.decoder.layers[-1]
+    network, last = detector.backend.engine.whole_pass.network, model.model.decoder.layers[-1]
     masks = {}
     last.encoder_attn.register_forward_hook(lambda _, __, out: (out[0] * masks["first"], *out[1:]))
     last.mlp.register_forward_hook(lambda _, __, out: out * masks["second"])
@@ -70,19 +62,15 @@ def test_the_fast_path_equals_k_whole_passes(weights):
 
 def test_screening_leaves_the_best_queries_as_they_were(weights):
     detector = Detector(weights=weights, samples=3, candidates=10, **EXACT)
-    screened = detector.backend.engine.run([IMAGE])[0].samples
-    full = (
-        Detector(weights=weights, samples=3, candidates=0, **EXACT)
-        .backend.engine.run([IMAGE])[0]
-        .samples
-    )
+    screened = detector.backend.samples([IMAGE])[0]
+    full = Detector(weights=weights, samples=3, candidates=0, **EXACT).backend.samples([IMAGE])[0]
     gaps = np.abs(screened.boxes[:, :, None] - full.boxes[:, None]).max(axis=(0, 3))
     assert gaps.shape == (10, 100) and gaps.min(axis=1).max() < 1e-3
 
 
 def test_shapes_are_static_and_nothing_is_read_back(weights):
-    engine = Detector(weights=weights, candidates=30, **EXACT).backend.engine
-    engine.network.to("meta")
-    engine.preprocessor.to("meta")
-    packed, _ = engine.forward(torch.empty(2, 48, 64, 3, dtype=torch.uint8, device="meta"))
+    whole_pass = Detector(weights=weights, candidates=30, **EXACT).backend.engine.whole_pass
+    with torch.device("meta"):
+        inputs = torch.empty(2, 48, 64, 3, dtype=torch.uint8), torch.empty(2)
+    packed, _ = whole_pass.to("meta")(*inputs)
     assert packed.shape == (2, 20, 30, 86)

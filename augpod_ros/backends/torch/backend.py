@@ -1,81 +1,59 @@
-"""Our networks as a Backend."""
+"""Our networks, run by torch, as a Backend."""
 
-import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import torch
 
-from augpod_ros.backends.protocol import Backend, Findings, Identity, ModelFacts
-from augpod_ros.backends.torch.engine import Engine
+from augpod_ros.backends.protocol import Identity, ModelFacts
+from augpod_ros.backends.samples import Conventions, SamplingBackend
+from augpod_ros.backends.torch.engine import TorchEngine
 from augpod_ros.common.declared import given_or
-from augpod_ros.frames import RgbImage
-from augpod_ros.models.catalog import pretrained_network, weights_path
-from augpod_ros.models.checkpoints import weights_identity
+from augpod_ros.models.catalog import weights_path
+from augpod_ros.models.checkpoints import load_model, weights_identity
 from augpod_ros.models.devices import choose_device, choose_dtype
 from augpod_ros.models.network import Budget, Network
 from augpod_ros.settings import Settings
-from augpod_ros.uncertainty.merging import merge_samples
 
 
-class TorchBackend(Backend):
+def load_torch_backend(settings: Settings) -> SamplingBackend:
+    path = weights_path(settings.model, settings.weights)
+    with _one_thread():
+        return network_backend(load_model(path, settings.model), settings, *weights_identity(path))
+
+
+def network_backend(
+    network: Network, settings: Settings, fingerprint: str = "", calibration: str | None = None
+) -> SamplingBackend:
     """Takes the network over: afterwards it can no longer be trained or saved."""
-
-    def __init__(
-        self,
-        network: Network,
-        settings: Settings,
-        fingerprint: str = "",
-        calibration: str | None = None,
-    ) -> None:
-        architecture = network.architecture
-        identity = Identity(
-            fingerprint,
-            given_or(settings.input_size, architecture.input_size),
-            given_or(settings.dropout, architecture.dropout),
-            settings.samples,
-            given_or(settings.proposals, network.default_budget.proposals),
-            given_or(settings.candidates, network.default_budget.candidates),
-        )
-        network.draw_dropout_masks(identity.samples, identity.dropout, settings.seed)
-        device = choose_device(settings.device)
-        dtype = choose_dtype(settings.precision, device)
-        budget = Budget(identity.proposals, identity.candidates)
-        self.engine = Engine(network, device, dtype, identity.input_size, budget)
-        self._min_score, self._nms_iou = network.min_score, network.nms_iou
-        self.facts = ModelFacts(
-            architecture.family,
-            architecture.class_names,
-            identity,
-            network.default_score_threshold,
-            network.has_masks,
-            calibration,
-            runtime="torch",
-            device=str(device),
-            precision=str(dtype).removeprefix("torch."),
-        )
-
-    @classmethod
-    def load(cls, settings: Settings) -> "TorchBackend":
-        path = weights_path(settings.model, settings.weights)
-        with _one_thread():
-            network = pretrained_network(settings.model, str(path))
-            return cls(network, settings, *weights_identity(path))
-
-    def find(self, images: Sequence[RgbImage]) -> list[Findings]:
-        return [
-            Findings(
-                merge_samples(inference.samples, self._min_score, self._nms_iou),
-                partial(self.engine.instance_masks, inference),
-            )
-            for inference in self.engine.run(images)
-        ]
-
-    def close(self) -> None:
-        del self.engine
-        gc.collect()
-        torch.cuda.empty_cache()
+    architecture = network.architecture
+    identity = Identity(
+        fingerprint,
+        given_or(settings.input_size, architecture.input_size),
+        given_or(settings.dropout, architecture.dropout),
+        settings.samples,
+        given_or(settings.proposals, network.default_budget.proposals),
+        given_or(settings.candidates, network.default_budget.candidates),
+    )
+    network.draw_dropout_masks(identity.samples, identity.dropout, settings.seed)
+    device = choose_device(settings.device)
+    dtype = choose_dtype(settings.precision, device)
+    facts = ModelFacts(
+        architecture.family,
+        architecture.class_names,
+        identity,
+        network.default_score_threshold,
+        network.has_masks,
+        calibration,
+        runtime="torch",
+        device=str(device),
+        precision=str(dtype).removeprefix("torch."),
+    )
+    return SamplingBackend(
+        TorchEngine(network, Budget(identity.proposals, identity.candidates), device, dtype),
+        facts,
+        Conventions(network.size_divisor, network.min_score, network.nms_iou),
+    )
 
 
 @contextmanager

@@ -64,8 +64,9 @@ class Patches:
             rows, columns = level.shape[-2:]
             numbers = torch.arange(first, first + rows * columns, device=level.device)
             padded = functional.pad(numbers.view(rows, columns), (1, 1, 1, 1), value=-1)
-            tables.append(padded.unfold(0, 3, 1).unfold(1, 3, 1).reshape(-1, 9))
-            first += rows * columns
+            shifts = [padded[y : y + rows, x : x + columns] for y in range(3) for x in range(3)]
+            tables.append(torch.stack(shifts, dim=2).flatten(0, 1))
+            first = first + rows * columns
         neighbours = torch.cat(tables)[locations]
         self.locations = neighbours.clamp(min=0)  # (B, N, 9)
         self._is_inside = (neighbours >= 0)[..., None]

@@ -1,6 +1,7 @@
 """FCOS, and UADET on top of it."""
 
 import logging
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +14,15 @@ from augpod_ros.models.dense.heads import FcosHead, Refinement, UadetHead, sigma
 from augpod_ros.models.dense.losses import dense_losses
 from augpod_ros.models.dense.outputs import everywhere, on_maps, sampled
 from augpod_ros.models.dense.predictions import Predictions
-from augpod_ros.models.network import Budget, ClassRows, Network, Samples, Target
+from augpod_ros.models.network import (
+    Budget,
+    ClassRows,
+    ImageSize,
+    Network,
+    Samples,
+    Target,
+    clipped,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -96,7 +105,7 @@ class DenseNetwork(Network):
             _refined_everywhere(self.uadet.boxes, box_maps, sigma_maps),
         )
 
-    def sample(self, features: list[Tensor], size: tuple[int, int], budget: Budget) -> Samples:
+    def sample(self, features: list[Tensor], size: ImageSize, budget: Budget) -> Samples:
         class_maps, box_maps = features[: len(STRIDES)], features[len(STRIDES) :]
         classes, boxes = self.head.classification_head, self.head.regression_head
         plain = flattened(on_maps(box_maps, self._box_convs()[1:])).float()
@@ -137,7 +146,7 @@ class DenseNetwork(Network):
 def _predictions(
     class_logits: Tensor, box_outputs: Tensor, residuals: Tensor | None, offsets: Tensor | None
 ) -> Predictions:
-    distances, centerness, sigma = box_outputs.tensor_split((4, 5), dim=-1)
+    distances, centerness, sigma = box_outputs[..., :4], box_outputs[..., 4:5], box_outputs[..., 5:]
     return Predictions(
         class_logits,
         distances.relu(),
@@ -186,17 +195,21 @@ def _best_pairs(
     best_scores = logits.amax(dim=-1).float().sigmoid() * centerness[..., 0]
     locations, labels, first = [], [], 0
     for size in sizes:
-        places = best_scores[:, first : first + size].topk(min(count, size)).indices + first
+        places = best_scores[:, first : first + size].topk(_fewer(count, size)).indices + first
         scores = rows_at(logits, places).float().sigmoid() * rows_at(centerness, places)
-        pairs = scores.flatten(1).topk(min(count, scores[0].numel())).indices
+        pairs = scores.flatten(1).topk(_fewer(count, scores[0].numel())).indices
         locations.append(places.gather(1, pairs // logits.shape[-1]))
         labels.append(pairs % logits.shape[-1])
-        first += size
+        first = first + size
     return torch.cat(locations, dim=1), torch.cat(labels, dim=1)
 
 
-def _clipped(boxes: Tensor, size: tuple[int, int]) -> Tensor:
-    x, y = boxes[..., 0::2].clamp(0, size[1]), boxes[..., 1::2].clamp(0, size[0])
-    near, far = torch.stack([x, y], dim=-1).unbind(dim=-2)
+def _fewer(count: int, length: Any) -> Any:
+    """While a network is exported, lengths are tensors, and `min` would fix the example's."""
+    return length.clamp(max=count) if isinstance(length, Tensor) else min(count, length)
+
+
+def _clipped(boxes: Tensor, size: ImageSize) -> Tensor:
+    near, far = clipped(boxes, size).chunk(2, dim=-1)
     # An offset can push a side past the one opposite.
     return torch.cat([near, torch.maximum(near, far)], dim=-1)

@@ -12,10 +12,10 @@ from torchvision.ops.feature_pyramid_network import LastLevelP6P7
 
 from augpod_ros.classes import COCO_CLASSES, COCO_SLOTS
 from augpod_ros.errors import InputError
+from augpod_ros.imaging.resizing import longest_side
 from augpod_ros.models.architecture import Architecture
 from augpod_ros.models.backbones import stock_backbone
 from augpod_ros.models.dense.network import DenseNetwork
-from augpod_ros.models.inputs import longest_side
 
 _CLASS_LAYER = "head.classification_head.cls_logits"
 

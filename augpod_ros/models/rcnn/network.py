@@ -5,17 +5,26 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torchvision.ops import FeaturePyramidNetwork, FrozenBatchNorm2d, clip_boxes_to_image
+from torchvision.ops import FeaturePyramidNetwork, FrozenBatchNorm2d
 
 from augpod_ros.models.architecture import Architecture
 from augpod_ros.models.backbones import build_backbone
-from augpod_ros.models.network import Budget, ClassRows, Network, Samples, Target, module_list
+from augpod_ros.models.network import (
+    Budget,
+    ClassRows,
+    ImageSize,
+    Network,
+    Samples,
+    Target,
+    clipped,
+    module_list,
+)
 from augpod_ros.models.rcnn import losses
 from augpod_ros.models.rcnn.box_head import BOX_SIDE, CASCADE_STAGES, BoxHead
 from augpod_ros.models.rcnn.boxes import has_sides
 from augpod_ros.models.rcnn.mask_head import MASK_SIDE, MaskHead, stage_features
 from augpod_ros.models.rcnn.matching import Examples, choose_regions, without_empty_boxes
-from augpod_ros.models.rcnn.pooling import PyramidPooler, RegionFeatures
+from augpod_ros.models.rcnn.pooling import OnnxPooler, PyramidPooler, RegionFeatures
 from augpod_ros.models.rcnn.proposals import FINEST_STRIDE, Proposer
 from augpod_ros.models.rcnn.semantic import SEMANTIC_STRIDE, SemanticBranch
 
@@ -90,21 +99,19 @@ class RegionNetwork(Network):
         semantic = [] if self.semantic is None else [self.semantic(levels)]
         return [*levels, *semantic, *self.proposer(levels)]
 
-    def sample(self, features: list[Tensor], size: tuple[int, int], budget: Budget) -> Samples:
+    def sample(self, features: list[Tensor], size: ImageSize, budget: Budget) -> Samples:
         regions = self._regions(features, size, budget.proposals)
         if budget.candidates:
             found = self._sample_best(regions, budget.candidates)
         else:
             found = self._sample_all(regions)
         boxes = self.box_heads[-1].stage.coder.decode(found.deltas, found.regions[:, None, :, None])
-        boxes = clip_boxes_to_image(boxes, size)
+        boxes = clipped(boxes, size)
         scores = found.label_probs.gather(3, found.labels) * has_sides(boxes, _SHORTEST_DETECTION)
         probs = found.label_probs[..., None, :].expand(*found.labels.shape, -1)
         return Samples(*(field.flatten(2, 3) for field in (boxes, scores, found.labels, probs)))
 
-    def instance_masks(
-        self, features: list[Tensor], size: tuple[int, int], boxes: Tensor, labels: Tensor
-    ) -> Tensor:
+    def instance_masks(self, features: list[Tensor], boxes: Tensor, labels: Tensor) -> Tensor:
         pooled = self._pool(features)(boxes, torch.zeros_like(labels), MASK_SIDE)
         stages = zip(self.mask_heads, stage_features(self.mask_heads, pooled), strict=True)
         logits = torch.stack([head.logits(hidden, labels) for head, hidden in stages])
@@ -168,13 +175,14 @@ class RegionNetwork(Network):
 
     def _pool(self, features: list[Tensor]) -> RegionFeatures:
         side = second_level_side(self.architecture)
-        poolers = [PyramidPooler(features[:_LEVELS], FINEST_STRIDE, side)]
+        pooler = OnnxPooler if torch.onnx.is_in_onnx_export() else PyramidPooler
+        poolers = [pooler(features[:_LEVELS], FINEST_STRIDE, side)]
         if self.semantic is not None:
             embedded = self.semantic.embedding(features[_LEVELS])
-            poolers.append(PyramidPooler([embedded], SEMANTIC_STRIDE, side))
+            poolers.append(pooler([embedded], SEMANTIC_STRIDE, side))
         return RegionFeatures(poolers)
 
-    def _regions(self, features: list[Tensor], size: tuple[int, int], count: int) -> _Regions:
+    def _regions(self, features: list[Tensor], size: ImageSize, count: int) -> _Regions:
         anchors = self.proposer.anchors(features[:_LEVELS])
         boxes, valid = self.proposer.propose(features[-2], features[-1], anchors, size, count)
         images = torch.arange(len(boxes), device=boxes.device)[:, None].expand_as(valid).flatten()
@@ -187,9 +195,7 @@ class RegionNetwork(Network):
         for head in self.box_heads[:-1]:
             hidden = head(embed(head, boxes))
             logits = logits + head.logits(hidden)
-            boxes = clip_boxes_to_image(
-                head.stage.coder.decode(head.regressor(hidden), boxes), size
-            )
+            boxes = clipped(head.stage.coder.decode(head.regressor(hidden), boxes), size)
         return _Regions(boxes, embed(self.box_heads[-1], boxes), logits, valid)
 
     def _sample_best(self, regions: _Regions, count: int) -> _Candidates:

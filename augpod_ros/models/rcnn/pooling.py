@@ -8,6 +8,7 @@ The result is that of torchvision's MultiScaleRoIAlign with a sampling ratio of 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torchvision.ops import roi_align
 
 from augpod_ros.models.rcnn.boxes import areas, box_sizes
 
@@ -30,8 +31,7 @@ class PyramidPooler:
         """(R, side, side, C) features of (R, 4) boxes, which lie in the images of (R,) indices."""
         # After an overflow the boxes are wrong, but they must not point outside the table.
         boxes = boxes.nan_to_num()
-        octave = torch.log2(areas(boxes).clamp(min=1).sqrt() / self.second_level_side)
-        level = (octave + (1 + 1e-6)).clamp(0, self.level_count - 1).long()
+        level = _level_of(boxes, self.second_level_side, self.level_count)
         height, width = self.height >> level, self.width >> level
         finer_pixels = (self.height * self.width - height * width) * 4 // 3
         first_pixel = finer_pixels + images * self.pixels.shape[1]
@@ -50,6 +50,30 @@ class PyramidPooler:
             .to(self.pixels.dtype),
         )
         return pooled.view(len(boxes), side, side, self.pixels.shape[-1])
+
+
+class OnnxPooler:
+    """The same from ONNX's own RoiAlign, since `embedding_bag` exports as a slow loop."""
+
+    def __init__(self, levels: list[Tensor], stride: int, second_level_side: float) -> None:
+        self.levels, self.stride, self.second_level_side = levels, stride, second_level_side
+
+    def __call__(self, boxes: Tensor, images: Tensor, side: int) -> Tensor:
+        wanted = _level_of(boxes, self.second_level_side, len(self.levels))
+        regions = torch.cat([images[:, None].float(), boxes], dim=1)
+        parts, places = [], []
+        for index, level in enumerate(self.levels):
+            places.append((wanted == index).nonzero()[:, 0])
+            scale = 1 / (self.stride << index)
+            parts.append(roi_align(level, regions[places[-1]], side, scale, _POINTS))
+        numbers = torch.arange(boxes.shape[0])
+        order = numbers.scatter(0, torch.cat(places), numbers)
+        return torch.cat(parts).index_select(0, order).permute(0, 2, 3, 1)
+
+
+def _level_of(boxes: Tensor, second_level_side: float, level_count: int) -> Tensor:
+    octave = torch.log2(areas(boxes).clamp(min=1).sqrt() / second_level_side)
+    return (octave + (1 + 1e-6)).clamp(0, level_count - 1).long()
 
 
 def _taps(boxes: Tensor, map_sizes: Tensor, side: int) -> tuple[Tensor, Tensor]:
@@ -72,7 +96,7 @@ def _taps(boxes: Tensor, map_sizes: Tensor, side: int) -> tuple[Tensor, Tensor]:
 class RegionFeatures:
     """What the heads see of a region: the sum of what each pooler gives."""
 
-    def __init__(self, poolers: list[PyramidPooler]) -> None:
+    def __init__(self, poolers: list[PyramidPooler | OnnxPooler]) -> None:
         self.poolers = poolers
 
     def __call__(self, boxes: Tensor, images: Tensor, side: int) -> Tensor:

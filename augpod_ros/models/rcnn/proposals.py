@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.rpn import RPNHead
-from torchvision.ops import clip_boxes_to_image
 
 from augpod_ros.models.architecture import Architecture
+from augpod_ros.models.network import ImageSize, clipped
 from augpod_ros.models.rcnn.boxes import DeltaCoder, has_sides
 from augpod_ros.models.rcnn.suppression import suppress_sequentially, suppress_statically
 
@@ -63,14 +63,14 @@ class Proposer(nn.Module):
                 indexing="ij",
             )
             boxes.append((torch.stack([x, y, x, y], dim=-1).view(-1, 1, 4) + cell).view(-1, 4))
-        return Anchors(torch.cat(boxes), [len(level) for level in boxes])
+        return Anchors(torch.cat(boxes), [level.shape[0] for level in boxes])
 
     def propose(
         self,
         objectness: Tensor,
         deltas: Tensor,
         anchors: Anchors,
-        size: tuple[int, int],
+        size: ImageSize,
         count: int,
     ) -> tuple[Tensor, Tensor]:
         """The best boxes after NMS, (B, count, 4), and which of them are no padding, (B, count)."""
@@ -79,7 +79,7 @@ class Proposer(nn.Module):
             objectness.float(), anchors.per_level, max(count, min(2 * count, 1000))
         )
         deltas = deltas.gather(1, index[..., None].expand(-1, -1, 4))
-        boxes = clip_boxes_to_image(ANCHOR_CODER.decode(deltas, anchors.boxes[index]), size)
+        boxes = clipped(ANCHOR_CODER.decode(deltas, anchors.boxes[index]), size)
         valid = has_sides(boxes, SHORTEST_PROPOSAL) & (logits > -math.inf)
 
         may_read_back = self.training or boxes.is_cpu
@@ -95,18 +95,16 @@ def _with_coarsest(levels: list[Tensor]) -> list[Tensor]:
 
 
 def _multiples(step: int, count: int, like: Tensor) -> Tensor:
-    return torch.arange(0, count * step, step, dtype=torch.float32, device=like.device)
+    return torch.arange(count, dtype=torch.float32, device=like.device) * step
 
 
 def _best_of_each_level(logits: Tensor, per_level: list[int], count: int) -> tuple[Tensor, Tensor]:
     """Logits and anchor indices, both (B, levels x count). Small levels are padded with -inf."""
     values, indices, start = [], [], 0
-    for level in logits.split(per_level, dim=1):
-        value, index = level.topk(min(count, level.shape[1]))
-        if missing := count - value.shape[1]:
-            value = functional.pad(value, (0, missing), value=-math.inf)
-            index = functional.pad(index, (0, missing))
+    for length in per_level:
+        level = functional.pad(logits[:, start : start + length], (0, count), value=-math.inf)
+        value, index = level.topk(count)
         values.append(value)
-        indices.append(index + start)
-        start += level.shape[1]
+        indices.append(index.clamp(max=length - 1) + start)
+        start = start + length
     return torch.cat(values, dim=1), torch.cat(indices, dim=1)

@@ -14,9 +14,9 @@ from torchvision.ops import FrozenBatchNorm2d, MultiScaleRoIAlign
 
 from augpod_ros.classes import COCO_CLASSES, COCO_SLOTS
 from augpod_ros.errors import InputError
+from augpod_ros.imaging.resizing import longest_side
 from augpod_ros.models.architecture import Architecture
 from augpod_ros.models.backbones import stock_backbone
-from augpod_ros.models.inputs import longest_side
 from augpod_ros.models.rcnn.box_head import BOX_SIDE, VERSION_2_CONVS
 from augpod_ros.models.rcnn.mask_head import MASK_SIDE
 from augpod_ros.models.rcnn.network import RegionNetwork, second_level_side

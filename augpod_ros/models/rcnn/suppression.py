@@ -16,11 +16,13 @@ _BLOCK = 8  # boxes decided in one step: the bits of a byte
 
 def suppress_sequentially(boxes: Tensor, valid: Tensor, iou: float) -> Tensor:
     """By torchvision's loop: the fastest on a CPU, but on a GPU the host waits for it."""
-    kept = torch.zeros_like(valid)
-    for group_boxes, group_valid, group_kept in zip(boxes, valid, kept, strict=True):
-        places = group_valid.nonzero()[:, 0]
-        group_kept[places[nms(group_boxes[places], -places.float(), iou)]] = True
-    return kept
+    ranks = torch.arange(valid.shape[1], 0, -1, dtype=boxes.dtype, device=boxes.device)
+    # A box that takes no part is emptied, so that it overlaps nothing.
+    kept = [
+        torch.zeros_like(ranks).scatter(0, nms(group, ranks, iou), 1)
+        for group in boxes.where(valid[..., None], 0)
+    ]
+    return torch.stack(kept).bool() & valid
 
 
 def suppress_statically(boxes: Tensor, valid: Tensor, iou: float) -> Tensor:

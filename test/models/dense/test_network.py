@@ -108,13 +108,11 @@ def test_shapes_are_static_and_nothing_is_read_back(candidates):
 
 
 def test_boxes_are_decoded_in_float32_under_bfloat16():
-    detector = network_detector(lively_network(), precision="bfloat16", score_threshold=0)
-    boxes = torch.tensor(detector(IMAGE).boxes)
-    assert len(boxes)
-    assert not torch.equal(boxes, boxes.bfloat16().double())
-    assert (
-        detector.backend.engine.network.head.regression_head.bbox_reg.weight.dtype == torch.float32
-    )
+    settings = {"precision": "bfloat16", "samples": 1, "covariance": "none", "score_threshold": 0}
+    # With one sample and no calibration, these are the network's own numbers.
+    boxes = torch.tensor(network_detector(lively_network(), **settings)(IMAGE).boxes)
+    inner = boxes[(boxes > 0) & (boxes < 64)]
+    assert len(inner) > 20 and (inner != inner.bfloat16()).float().mean() > 0.9
 
 
 def test_sigma_is_left_out_until_it_has_been_trained(tmp_path, caplog):

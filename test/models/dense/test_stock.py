@@ -13,7 +13,8 @@ from augpod_ros.models.inputs import normalise
 from augpod_ros.models.network import Target
 from augpod_ros.training.validation import network_detector
 
-IMAGE = np.random.default_rng(0).integers(0, 256, (100, 150, 3), dtype=np.uint8)
+# Halving it, for an input size of 120, rounds nothing, in bytes or in floats.
+IMAGE = np.random.default_rng(0).integers(0, 256, (120, 180, 3), np.uint8).repeat(2, 0).repeat(2, 1)
 PLAIN = {
     "dropout": 0,
     "samples": 1,
@@ -26,9 +27,9 @@ PLAIN = {
 }
 
 
-def stock_detections(model):
+def stock_detections(model, image=IMAGE):
     with torch.no_grad():
-        return model([torch.tensor(IMAGE).permute(2, 0, 1) / 255])[0]
+        return model([torch.tensor(image).permute(2, 0, 1) / 255])[0]
 
 
 def assert_equals_stock(found, expected, stock_names):
@@ -75,7 +76,7 @@ def published_file(stock, tmp_path_factory):
 @pytest.mark.parametrize("model", ["fcos", "uadet"])
 def test_parity_with_stock_torchvision(stock, published_file, model):
     detector = Detector(model=model, weights=published_file, input_size=120, **PLAIN)
-    assert detector.backend.engine.network.architecture.family == model
+    assert detector.facts.family == model
     assert len(detector.class_names) == 80
     assert_equals_stock(detector(IMAGE), stock_detections(stock), COCO_SLOTS)
 
@@ -102,10 +103,11 @@ def test_a_head_of_another_size_keeps_every_row(stock):
 
 def test_the_baseline_has_the_same_weights_and_input_size():
     network = lively_network("fcos")
-    found = network_detector(network, **PLAIN)(IMAGE)
+    image = IMAGE[:128, :180]  # halved too
+    found = network_detector(network, **PLAIN)(image)
     baseline = to_torchvision(network)
     baseline.detections_per_img = 1000
-    expected = stock_detections(baseline)
+    expected = stock_detections(baseline, image)
     # Stock also reports boxes that clipping has left without area.
     has_area = (expected["boxes"][:, 2:] > expected["boxes"][:, :2]).all(dim=1)
     expected = {name: values[has_area][:100] for name, values in expected.items()}

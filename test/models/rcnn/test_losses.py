@@ -64,7 +64,7 @@ def test_it_learns_the_boxes_classes_and_masks_of_a_scene(family):
     with torch.no_grad():
         features = network.eval().trunk(scene())
         found = network.sample(features, SIZE, Budget(30, 30))
-        masks = network.instance_masks(features, SIZE, truth.boxes, truth.labels)
+        masks = network.instance_masks(features, truth.boxes, truth.labels)
     for box, label in zip(truth.boxes, truth.labels, strict=True):
         score, best = (found.scores * (found.labels == label))[0, 0].max(dim=0)
         assert score > 0.5 and box_iou(found.boxes[0, 0, best, None], box[None]) > 0.7

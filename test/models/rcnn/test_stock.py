@@ -19,13 +19,13 @@ from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 from augpod_ros.classes import COCO_CLASSES, COCO_SLOTS
 from augpod_ros.detector import Detector
 from augpod_ros.errors import InputError
+from augpod_ros.imaging.resizing import longest_side
 from augpod_ros.models.checkpoints import load_network, save_network
-from augpod_ros.models.inputs import longest_side
 from augpod_ros.models.rcnn.stock import from_torchvision, to_torchvision
 from augpod_ros.training.validation import network_detector
 
-# It is resized, and then padded on one side.
-IMAGE = picture(height=120, width=150)
+# It is halved, and then padded on one side. Halving it rounds nothing, in bytes or in floats.
+IMAGE = picture().repeat(2, axis=0).repeat(2, axis=1)
 SIZES = {"min_size": HEIGHT, "max_size": longest_side(HEIGHT)}
 
 
