@@ -18,15 +18,18 @@ _ANNOUNCEMENT = "downloading %s to %s; this happens once"
 
 
 def hub_file(repository: str, name: str = "model.safetensors") -> Path:
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+    import huggingface_hub as hub
+    from huggingface_hub.constants import HF_HUB_CACHE
 
     # A robot is often offline, and asking the hub for news would stall its start.
-    cached = try_to_load_from_cache(repository, name)
+    cached = hub.try_to_load_from_cache(repository, name)
     if isinstance(cached, str):
         return Path(cached)
-    logger.warning(_ANNOUNCEMENT, f"{repository}/{name}", constants.HF_HUB_CACHE)
+    logger.warning(_ANNOUNCEMENT, f"{repository}/{name}", HF_HUB_CACHE)
     try:
-        return Path(hf_hub_download(repository, name, etag_timeout=_SILENCE_SECONDS))
+        # The download itself would try a silent hub again and again, for several minutes.
+        hub.get_hf_file_metadata(hub.hf_hub_url(repository, name), timeout=_SILENCE_SECONDS)
+        return Path(hub.hf_hub_download(repository, name))
     except Exception as error:  # the hub's client raises its HTTP library's own errors
         raise InputError(
             f"cannot download {repository} ({_reason(error.__cause__ or error)}); "
