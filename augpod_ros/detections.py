@@ -108,12 +108,12 @@ class Detections:
     def split_at(self, score_threshold: float) -> "Detections":
         """Those that reach the threshold, with the others as their `weak`."""
         strong = self.scores >= score_threshold
-        return self[strong]._with(weak=self[~strong])
+        return self[strong].with_values(weak=self[~strong])
 
     def with_track_ids(self, track_ids: NDArray[np.int64]) -> "Detections":
-        return self._with(track_ids=track_ids)
+        return self.with_values(track_ids=track_ids)
 
-    def _with(self, **values: Any) -> "Detections":
+    def with_values(self, **values: Any) -> "Detections":
         """Like dataclasses.replace, without checking every array again."""
         changed = copy.copy(self)
         vars(changed).update(values)

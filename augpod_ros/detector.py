@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,18 @@ import numpy as np
 from augpod_ros.backends.loading import load_backend
 from augpod_ros.backends.protocol import Backend, Findings
 from augpod_ros.classes import find_classes
-from augpod_ros.common.declared import given_or
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.frames import RgbImage
+from augpod_ros.imaging.blankness import is_blank
 from augpod_ros.imaging.brightening import correct_dark
 from augpod_ros.limits import check_image_size
 from augpod_ros.settings import Settings
-from augpod_ros.uncertainty.applying import to_detections
-from augpod_ros.uncertainty.calibration import Binding, Calibration, Selection
+from augpod_ros.uncertainty.applying import is_calibrated, lowest_threshold, to_detections
+from augpod_ros.uncertainty.calibration import Binding
 from augpod_ros.uncertainty.calibration_files import find_calibration
 from augpod_ros.uncertainty.merging import Clusters
+from augpod_ros.uncertainty.tuning import Selection
 
 logger = logging.getLogger(__name__)
 
@@ -29,41 +30,51 @@ logger = logging.getLogger(__name__)
 class Detector:
     """Call it with an (H, W, 3) uint8 RGB image. Keywords are the fields of `Settings`.
 
-    Threads may share one; their frames take turns.
+    Threads may share one; their frames take turns. With `keep_weak`, each result also holds the
+    objects under the score threshold as its `weak`, for a Tracker.
     """
 
     def __init__(
-        self, settings: Settings | None = None, backend: Backend | None = None, **overrides: Any
+        self,
+        settings: Settings | None = None,
+        backend: Backend | None = None,
+        keep_weak: bool = False,
+        **overrides: Any,
     ) -> None:
         self.settings = settings = (settings or Settings()).updated(overrides)
         self.backend = backend or load_backend(settings)
         self.facts = facts = self.backend.facts
         self.class_names, self.has_masks = facts.class_names, facts.has_masks
-        self.device = facts.device
+        self.device, self.keep_weak = facts.device, keep_weak
         self._backend_lock, self._settings_lock = threading.Lock(), threading.Lock()
         self._check_fit(settings)
 
         identity = facts.identity
-        self.binding = Binding(identity.weights, identity.dropout, identity.input_size)
-        self.calibration = Calibration(selection=Selection(facts.default_score_threshold))
-        if fitted := find_calibration(self.binding, settings.calibration, facts.calibration):
-            self.calibration = fitted
-        elif settings.covariance == "calibrated" and not backend:
+        self.binding = Binding(
+            **asdict(identity),
+            seed=settings.seed,
+            min_support=settings.min_support if identity.samples > 1 else 0,
+        )
+        usual = Selection(facts.default_score_threshold)
+        self.calibration = find_calibration(
+            self.binding, usual, settings.calibration, facts.calibration
+        )
+        if settings.covariance == "calibrated" and not (self.calibration.fits or backend):
             logger.info(
-                "no calibration fits these weights at dropout %g and input size %d, so covariances "
-                "are generic and wide; fit one with `augpod calibrate DATA --out FILE`",
-                identity.dropout,
-                identity.input_size,
+                "no calibration fits these weights at dropout %g, %d samples and input size %d, so "
+                "covariances are generic and wide; fit one with `augpod calibrate DATA --out FILE`",
+                *(identity.dropout, identity.samples, identity.input_size),
             )
 
     @property
     def calibrated(self) -> bool:
-        """Whether the covariances come from a calibration that was fitted for this detector."""
-        return self.settings.covariance == "calibrated" and self.calibration.binding is not None
+        """Whether a fitted calibration holds for all that the present settings can report."""
+        return is_calibrated(self.calibration, self.class_names, self.settings)
 
     @property
     def score_threshold(self) -> float:
-        return self._threshold(self.settings)
+        """The lowest of the classes' thresholds."""
+        return lowest_threshold(self.calibration, self.class_names, self.settings)
 
     def check(self, **changes: Any) -> Settings:
         """The settings that `update` would leave, or the InputError that it would raise."""
@@ -117,22 +128,18 @@ class Detector:
             raise InputError("a batch must hold one or more images of one size")
         corrected = [correct_dark(rgb, settings.gamma, settings.dark_threshold) for rgb in images]
         findings = self.backend.find([image for image, _ in corrected])
+        if settings.score_threshold != 0:
+            findings = list(map(_without_phantoms, findings, images))
         return [(found, was_dark) for found, (_, was_dark) in zip(findings, corrected, strict=True)]
 
     def _detections(self, findings: Findings, was_dark: bool, settings: Settings) -> Detections:
-        threshold = self._threshold(settings)
         found = to_detections(
-            findings.clusters, self.class_names, settings, self.calibration, threshold
+            findings.clusters, self.class_names, settings, self.calibration, None, self.keep_weak
         )
         masks = None
         if settings.masks and findings.make_masks:
             masks = findings.make_masks(found.boxes, found.class_ids)
-        return replace(found, masks=masks, gamma_corrected=was_dark)
-
-    def _threshold(self, settings: Settings) -> float:
-        if settings.covariance == "calibrated":
-            return given_or(settings.score_threshold, self.calibration.selection.score_threshold)
-        return given_or(settings.score_threshold, self.facts.default_score_threshold)
+        return found.with_values(masks=masks, gamma_corrected=was_dark)
 
     def _check_fit(self, settings: Settings) -> None:
         find_classes(settings.classes, self.class_names)
@@ -140,6 +147,13 @@ class Detector:
             raise InputError(
                 f"{self.facts.family} has no instance masks; maskrcnn, cascade and htc do"
             )
+
+
+def _without_phantoms(findings: Findings, image: RgbImage) -> Findings:
+    """Whatever a network sees in a frame that holds no picture is not there."""
+    if len(findings.clusters) and is_blank(image):
+        return findings._replace(clusters=findings.clusters[np.arange(0)])
+    return findings
 
 
 def _check_image(image: object) -> None:

@@ -1,14 +1,18 @@
 """From merged samples to the Detections that the settings ask for."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from augpod_ros.classes import find_classes
-from augpod_ros.detections import Detections
+from augpod_ros.classes import class_key
+from augpod_ros.common.declared import given_or
+from augpod_ros.detections import WEAKEST_SCORE, Detections
 from augpod_ros.settings import Settings
-from augpod_ros.uncertainty.calibration import Calibration
-from augpod_ros.uncertainty.merging import Clusters, Floats
+from augpod_ros.uncertainty.calibration import Calibration, ClassTunings
+from augpod_ros.uncertainty.merging import Clusters, Floats, Indices
+from augpod_ros.uncertainty.tuning import distinct, vector
 
 # Samples agree exactly on a side that is clipped to the image; this keeps it positive definite.
 _LEAST_VARIANCE = 1e-4
@@ -19,7 +23,24 @@ def supported(clusters: Clusters, settings: Settings) -> Clusters:
     kept = clusters.support >= settings.min_support
     if settings.max_variance:
         kept &= clusters.normalised_variance < settings.max_variance
-    return clusters[kept]
+    return clusters if kept.all() else clusters[kept]
+
+
+def lowest_threshold(
+    calibration: Calibration, class_names: Sequence[str], settings: Settings
+) -> float:
+    """The lowest score that any wanted class is reported at."""
+    tunings, of_class = _tunings(calibration, class_names, settings)
+    owners = set(of_class[_wanted(class_names, settings)].tolist()) or {0}
+    fitted = min(tunings[owner].selection.score_threshold for owner in owners)
+    return given_or(settings.score_threshold, fitted)
+
+
+def is_calibrated(calibration: Calibration, class_names: Sequence[str], settings: Settings) -> bool:
+    """Whether the calibration holds for everything that these settings can report."""
+    in_use = _tunings(calibration, class_names, settings)
+    owners = in_use.of_class[_wanted(class_names, settings)]
+    return _holds(calibration, in_use, owners, settings, settings.score_threshold)
 
 
 def to_detections(
@@ -27,37 +48,107 @@ def to_detections(
     class_names: Sequence[str],
     settings: Settings,
     calibration: Calibration,
-    score_threshold: float,
+    score_threshold: float | None = None,
+    keep_weak: bool = False,
 ) -> Detections:
-    """`calibration` acts only when the settings' covariance is `calibrated`."""
-    clusters = supported(clusters[clusters.scores >= score_threshold], settings)
-    is_calibrated = settings.covariance == "calibrated"
-    if is_calibrated:
-        clusters = clusters[calibration.selection.distinct(clusters)]
-    if settings.classes:
-        clusters = clusters[
-            np.isin(clusters.class_ids, find_classes(settings.classes, class_names))
-        ]
+    """Without a `score_threshold` here or in the settings, each class has its tuning's.
 
-    if is_calibrated:
-        boxes, covariances = calibration.corners(clusters)
-        label_probs = calibration.label_probs(clusters)
-    else:
-        boxes, covariances = clusters.boxes, _plain_covariances(clusters, settings)
-        label_probs = clusters.label_probs
-    if settings.certain_labels:
-        label_probs = 1.0 * (clusters.class_ids[:, None] == np.arange(len(class_names)))
-    return Detections(
-        boxes,
-        covariances,
-        # Rounding in the network can carry a sum just past 1.
-        label_probs / np.maximum(label_probs.sum(axis=1, keepdims=True), 1),
-        class_names,
-        clusters.class_ids,
-        clusters.scores,
-        clusters.support,
-        calibrated=is_calibrated and calibration.binding is not None,
+    `keep_weak` adds the objects under the threshold as the result's `weak`.
+    """
+    given = given_or(score_threshold, settings.score_threshold)
+    in_use = _tunings(calibration, class_names, settings)
+    limits = np.array([vector(tuning.selection) for tuning in in_use.tunings])[in_use.of_class]
+    thresholds = limits[:, 0] if given is None else np.full(len(limits), given)
+    floors = np.minimum(thresholds, WEAKEST_SCORE) if keep_weak else thresholds
+    clusters = supported(clusters[clusters.scores >= floors[clusters.class_ids]], settings)
+
+    kept = np.ones(len(clusters), bool)
+    is_strong = clusters.scores >= thresholds[clusters.class_ids]
+    if settings.covariance == "calibrated":
+        # Where classes have different thresholds, a weak box must not remove a reported one.
+        order = np.argsort(~is_strong, kind="stable")
+        ranked = clusters[order] if keep_weak else clusters
+        kept[order] = distinct(ranked, *limits[ranked.class_ids, 1:].T)
+    if settings.classes:
+        kept &= _wanted(class_names, settings)[clusters.class_ids]
+
+    def detections(part: Clusters, threshold: float | None, weak: Detections | None) -> Detections:
+        owners = in_use.of_class[part.class_ids]
+        boxes, covariances, label_probs = _estimates(part, in_use, owners, settings)
+        if settings.certain_labels:
+            label_probs = 1.0 * (part.class_ids[:, None] == np.arange(len(class_names)))
+        return Detections(
+            boxes,
+            covariances,
+            # Rounding in the network can carry a sum just past 1.
+            label_probs / np.maximum(label_probs.sum(axis=1, keepdims=True), 1),
+            class_names,
+            part.class_ids,
+            part.scores,
+            part.support,
+            calibrated=_holds(calibration, in_use, owners, settings, threshold),
+            track_ids=part.track_ids,
+            weak=weak,
+        )
+
+    weak = detections(clusters[kept & ~is_strong], WEAKEST_SCORE, None) if keep_weak else None
+    return detections(clusters[kept & is_strong], given, weak)
+
+
+def _tunings(
+    calibration: Calibration, class_names: Sequence[str], settings: Settings
+) -> ClassTunings:
+    if settings.covariance != "calibrated":
+        calibration = Calibration(usual=calibration.usual)
+    return calibration.for_classes(tuple(class_names), settings.tuned_for)
+
+
+def _wanted(class_names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
+    return _among(tuple(class_names), settings.classes)
+
+
+@lru_cache(maxsize=64)
+def _among(class_names: tuple[str, ...], wanted: tuple[str, ...]) -> NDArray[np.bool_]:
+    keys = set(map(class_key, wanted))
+    return np.array([not keys or class_key(name) in keys for name in class_names], bool)
+
+
+def _holds(
+    calibration: Calibration,
+    in_use: ClassTunings,
+    owners: Indices,
+    settings: Settings,
+    threshold: float | None,
+) -> bool:
+    """Whether objects with these tunings are of the kind that the fit saw."""
+    fitted = in_use.tunings[:-1]
+    if not (fitted and calibration.binding and calibration.holds):
+        return False
+    if settings.min_support < calibration.binding.min_support:
+        return False
+    return all(
+        owner < len(fitted)
+        and given_or(threshold, fitted[owner].selection.score_threshold)
+        >= fitted[owner].scope.lowest_score
+        for owner in set(owners.tolist()) or {0}
     )
+
+
+def _estimates(
+    clusters: Clusters, in_use: ClassTunings, owners: Indices, settings: Settings
+) -> tuple[Floats, Floats, Floats]:
+    """Boxes, covariances and label probabilities."""
+    if settings.covariance != "calibrated":
+        return clusters.boxes, _plain_covariances(clusters, settings), clusters.label_probs
+    boxes, covariances, label_probs = map(
+        np.empty_like, (clusters.boxes, clusters.spreads, clusters.label_probs)
+    )
+    for owner in set(owners.tolist()):
+        tuning, rows = in_use.tunings[owner], owners == owner
+        part = clusters if rows.all() else clusters[rows]
+        boxes[rows], covariances[rows] = tuning.corners(part)
+        label_probs[rows] = tuning.label_probs(part)
+    return boxes, covariances, label_probs
 
 
 def _plain_covariances(clusters: Clusters, settings: Settings) -> Floats:

@@ -1,24 +1,21 @@
-"""A calibration: how a network's raw spread and scores become true uncertainty."""
+"""A calibration: the tunings of one detector's classes, and when they hold."""
 
-from dataclasses import astuple, dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
+from augpod_ros.classes import class_key
 from augpod_ros.common.declared import Declared, setting
-from augpod_ros.detections import box_iou
-from augpod_ros.uncertainty.merging import Clusters, Floats
+from augpod_ros.uncertainty.merging import Indices
+from augpod_ros.uncertainty.tuning import Selection, Tuning
 
-OUTWARD = np.array([-1.0, -1.0, 1.0, 1.0])  # the direction in which each side grows a box
-_MAX_LOG_GAIN = 4.0
-_LARGEST_SHIFT = 0.25  # of the box's size, so that no box turns inside out
-_PRIOR_SAMPLES = 2  # how many samples the typical spread is worth beside the measured one
-
-
-def _weight(description: str, default: float = 0.0, least: float = -100.0) -> Any:
-    return setting(default, float, description, bounds=(least, 10_000))
+STORED = "stored detections"  # stands for the weights where only their results are known
+UNRECORDED = 0
+# With fewer, a box is partly the chance of its dropout masks, which no other count shares.
+STEADY_SAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -28,174 +25,72 @@ class Binding(Declared):
     weights: str = setting("", str, "fingerprint of the tensors")
     dropout: float = setting(0.0, float, "rate", bounds=(0, 1))
     input_size: int = setting(1, int, "pixels", bounds=(1, 10_000))
+    samples: int = setting(UNRECORDED, int, "0: not recorded", bounds=(0, 10_000))
+    seed: int = setting(0, int, "of the dropout masks", bounds=(0, 2**31 - 1))
+    proposals: int = setting(0, int, "0: no limit", bounds=(0, 1_000_000))
+    candidates: int = setting(0, int, "0: no limit", bounds=(0, 1_000_000))
+    min_support: float = setting(0.0, float, "alpha", bounds=(0, 1))
+
+    def other_network(self, wanted: "Binding") -> str:
+        """In words, how the network differs from the wanted one; empty if it does not."""
+        return " and ".join(
+            f"{name} {getattr(self, name)} (this detector has {getattr(wanted, name)})"
+            for name in ("weights", "dropout", "input_size")
+            if getattr(self, name) != getattr(wanted, name)
+        )
+
+    def other_sampling(self, wanted: "Binding") -> str:
+        """In words, what would make the same network err otherwise than it did in the fit."""
+        fitted_samples = self.samples or STEADY_SAMPLES
+        same_masks = (self.samples, self.seed) == (wanted.samples, wanted.seed)
+        if self.dropout and not same_masks and min(fitted_samples, wanted.samples) < STEADY_SAMPLES:
+            if fitted_samples < STEADY_SAMPLES:
+                return f"samples {self.samples} and seed {self.seed} alone"
+            return f"{STEADY_SAMPLES} samples or more, not {wanted.samples}"
+        return ""
 
 
 @dataclass(frozen=True)
-class Selection(Declared):
-    """Which objects are reported."""
+class Fit:
+    """A tuning for each value of `tuned_for`."""
 
-    score_threshold: float = setting(0.5, float, "lowest merged score", bounds=(0, 1))
-    duplicate_iou: float = setting(0.7, float, "with a better box of the class", bounds=(0, 1))
-    rival_iou: float = setting(1.0, float, "with a better box of any class", bounds=(0, 1))
-
-    def distinct(self, clusters: Clusters) -> NDArray[np.bool_]:
-        """False for each object that repeats a better one."""
-        same_class = clusters.class_ids[:, None] == clusters.class_ids
-        limits = np.where(same_class, min(self.duplicate_iou, self.rival_iou), self.rival_iou)
-        repeats = np.tril(box_iou(clusters.boxes, clusters.boxes) > limits, -1)
-        kept = np.ones(len(clusters), bool)
-        for row in np.flatnonzero(repeats.any(axis=1)):
-            kept[row] = not (repeats[row] & kept).any()
-        return kept
+    robot: Tuning
+    pdq: Tuning
+    classes: tuple[str, ...] = ()  # empty: every class that no other fit names
 
 
-@dataclass(frozen=True)
-class VarianceWeights(Declared):
-    """A side's variance is the weighted sum of these terms."""
+class ClassTunings(NamedTuple):
+    tunings: tuple[Tuning, ...]  # the fitted ones, then the generic one
+    of_class: Indices  # (C,)
 
-    floor: float = _weight("one pixel of the network's input, squared", 20.0, least=1e-6)
-    along: float = _weight("the box's size along the side's axis, squared", 0.007, least=0)
-    across: float = _weight("its other size, squared", 0.0005, least=0)
-    dropout: float = _weight("the variance between dropout samples", 4.0, least=0)
-    learned: float = _weight("the network's own variance", 1.0, least=0)
-
-
-@dataclass(frozen=True)
-class SideWeights(Declared):
-    """Weights of what is known about one side of a box."""
-
-    constant: float = _weight("1")
-    size: float = _weight("log of the box's size over 100 input pixels")
-    score: float = _weight("logit of the merged score")
-    at_border: float = _weight("1 on the image's border, fading within a few pixels")
-    near_border: float = _weight("the same, fading more slowly")
-    top: float = _weight("1 for the top side")
-    bottom: float = _weight("1 for the bottom side")
-
-
-@dataclass(frozen=True)
-class LabelWeights(Declared):
-    """The logit of the chance that an object of the class is there. By default, the network's."""
-
-    constant: float = _weight("1")
-    probability: float = _weight("logit of the network's probability", 1.0)
-    score: float = _weight("logit of the merged score")
-    size: float = _weight("log of the box's size over 100 input pixels")
-    support: float = _weight("share of the samples that missed the object")
-
-
-@dataclass(frozen=True)
-class Scaling(Declared):
-    conformal: float = _weight("on every covariance, so that 90% ellipses hold 90%", 1.0, 1e-6)
-    typical_spread: float = _weight(
-        "dropout variance over size squared; steadies few samples", 0, 0
-    )
-
-
-class Corners(NamedTuple):
-    boxes: Floats  # (M, 4)
-    covariances: Floats  # (M, 2, 2, 2)
+    @property
+    def is_fitted(self) -> NDArray[np.bool_]:
+        return self.of_class < len(self.tunings) - 1
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The defaults are the cautious, generic calibration: it widens, and moves nothing."""
+    """Without fits, it is the generic one."""
 
-    binding: Binding | None = None  # None for the generic one
-    selection: Selection = field(default_factory=Selection)
-    variance: VarianceWeights = field(default_factory=VarianceWeights)
-    log_sigma_gain: SideWeights = field(default_factory=SideWeights)
-    outward_bias: SideWeights = field(default_factory=SideWeights)  # in sigmas
-    scaling: Scaling = field(default_factory=Scaling)
-    labels: LabelWeights = field(default_factory=LabelWeights)
+    binding: Binding | None = None
+    fits: tuple[Fit, ...] = ()
+    # For the classes that no fit covers. It is the detector's, and so not in the file.
+    usual: Selection = field(default_factory=Selection)
+    holds: bool = True  # False where a file of version 1 is applied to other sampling
 
-    def corners(self, clusters: Clusters) -> Corners:
-        features = side_features(clusters)
-        log_gains = (features @ vector(self.log_sigma_gain)).clip(-_MAX_LOG_GAIN, _MAX_LOG_GAIN)
-        gains = np.exp(log_gains)
-        variances = variance_terms(clusters, self.scaling.typical_spread) @ vector(self.variance)
-        shifts = gains * np.sqrt(variances) * (features @ vector(self.outward_bias))
-        limit = _LARGEST_SHIFT * clusters.sides
-        boxes = clusters.boxes + OUTWARD * shifts.clip(-limit, limit)
-
-        weights = self.variance.dropout * _trust(clusters)
-        covariances = clusters.spreads * weights[:, None, None, None]
-        covariances[..., [0, 1], [0, 1]] = variances.reshape(-1, 2, 2)
-        covariances *= gains.reshape(-1, 2, 2, 1) * gains.reshape(-1, 2, 1, 2)
-        return Corners(boxes.clip(0, clusters.image_size * 2), covariances * self.scaling.conformal)
-
-    def label_probs(self, clusters: Clusters) -> Floats:
-        """The object's own class is recalibrated; the others follow as far as there is room."""
-        own = np.arange(len(clusters)), clusters.class_ids
-        before = clusters.label_probs[own]
-        after = expit(label_features(clusters) @ vector(self.labels))
-        others = clusters.label_probs.sum(axis=1) - before
-        tiny = np.finfo(np.float32).tiny
-        factors = np.minimum(
-            after / np.maximum(before, tiny), (1 - after) / np.maximum(others, tiny)
-        )
-        probs = clusters.label_probs * factors[:, None]
-        probs[own] = after
-        return probs
+    def for_classes(self, class_names: tuple[str, ...], tuned_for: str) -> ClassTunings:
+        fitted = (getattr(fit, tuned_for) for fit in self.fits)
+        owners = _owners(tuple(fit.classes for fit in self.fits), class_names)
+        return ClassTunings((*fitted, _generic(self.usual)), owners)
 
 
-def vector(weights: Declared) -> Floats:
-    return np.array(astuple(weights))
+@lru_cache(maxsize=16)
+def _generic(selection: Selection) -> Tuning:
+    return Tuning(selection)
 
 
-def variance_terms(clusters: Clusters, typical_spread: float) -> Floats:
-    """(M, 4, VarianceWeights), in source pixels squared."""
-    squares = clusters.sides**2
-    trust = _trust(clusters)[:, None]
-    dropout = trust * clusters.dropout_variances + (1 - trust) * typical_spread * squares
-    floor = np.full_like(squares, clusters.pixel**2)
-    return np.stack(
-        [floor, squares, squares[:, ::-1], dropout, clusters.learned_variances], axis=-1
-    )
-
-
-def side_features(clusters: Clusters) -> Floats:
-    """(M, 4, SideWeights). Lengths are in input pixels, so the camera's resolution is no matter."""
-    sides = clusters.sides / clusters.pixel
-    margins = border_distances(clusters.boxes, clusters.image_size) / clusters.pixel
-    columns = np.broadcast_arrays(
-        1.0,
-        _log_size(clusters)[:, None],
-        _logit(clusters.scores, 1e-4)[:, None],
-        np.exp(-margins / (2 + 0.01 * sides)),
-        np.exp(-margins / (4 + 0.05 * sides)),
-        np.array([0.0, 1, 0, 0]),
-        np.array([0.0, 0, 0, 1]),
-    )
-    return np.stack(columns, axis=-1)
-
-
-def label_features(clusters: Clusters) -> Floats:
-    """(M, LabelWeights)."""
-    columns = np.broadcast_arrays(
-        1.0,
-        _logit(clusters.label_probs[np.arange(len(clusters)), clusters.class_ids], 1e-6),
-        _logit(clusters.scores, 1e-4),
-        _log_size(clusters),
-        1 - clusters.support,
-    )
-    return np.stack(columns, axis=-1)
-
-
-def border_distances(boxes: Floats, image_size: tuple[int, int]) -> Floats:
-    """(M, 4): from each side outward to the image's border."""
-    return np.maximum(OUTWARD * (np.array([0, 0, *image_size]) - boxes), 0)
-
-
-def _trust(clusters: Clusters) -> Floats:
-    """(M,): how far the spread that was measured is believed. One sample measures none."""
-    degrees = clusters.support * clusters.samples - 1
-    return degrees / (degrees + _PRIOR_SAMPLES)
-
-
-def _log_size(clusters: Clusters) -> Floats:
-    return np.log(np.sqrt(clusters.sides[:, :2].prod(axis=1)) / (100 * clusters.pixel))
-
-
-def _logit(probabilities: Floats, margin: float) -> Floats:
-    return logit(probabilities.clip(margin, 1 - margin))
+@lru_cache(maxsize=64)
+def _owners(named: tuple[tuple[str, ...], ...], class_names: tuple[str, ...]) -> Indices:
+    rest = named.index(()) if () in named else len(named)
+    owner = {class_key(name): index for index, names in enumerate(named) for name in names}
+    return np.array([owner.get(class_key(name), rest) for name in class_names], np.int64)

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from augpod_ros.common.compiling import compiled
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -42,6 +43,7 @@ class Clusters:
     samples: int
     image_size: tuple[int, int]
     pixel: float
+    track_ids: Indices | None = None  # (M,), where another program has tracked them
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -55,7 +57,8 @@ class Clusters:
     @property
     def sides(self) -> Floats:
         """(M, 4): the box's extent along the axis of x1, y1, x2 and y2."""
-        return np.tile(self.boxes[:, 2:] - self.boxes[:, :2], 2)
+        extent = np.maximum(self.boxes[:, 2:] - self.boxes[:, :2], _SMALLEST_SIDE)
+        return np.concatenate([extent, extent], axis=1)
 
     @property
     def dropout_variances(self) -> Floats:
@@ -96,7 +99,7 @@ def merge_samples(samples: FrameSamples, min_score: float, nms_iou: float | None
     return clusters[np.argsort(-clusters.scores, kind="stable")]
 
 
-@njit(cache=True, nogil=True)
+@compiled(cache=True, nogil=True)
 def _iou(first: Floats, second: Floats) -> float:
     width = min(first[2], second[2]) - max(first[0], second[0])
     height = min(first[3], second[3]) - max(first[1], second[1])
@@ -107,7 +110,7 @@ def _iou(first: Floats, second: Floats) -> float:
     return width * height / (first_area + second_area - width * height)
 
 
-@njit(cache=True, nogil=True)
+@compiled(cache=True, nogil=True)
 def _suppress(
     boxes: Floats, labels: Indices, ranked: Indices, nms_iou: float, kept: Indices
 ) -> int:
@@ -128,7 +131,7 @@ def _suppress(
     return count
 
 
-@njit(cache=True, nogil=True)
+@compiled(cache=True, nogil=True)
 def _assign(
     boxes: Floats,
     labels: Indices,

@@ -37,7 +37,7 @@ def test_another_file_is_never_replaced(augpod, tmp_path):
     config = tmp_path / "config.yaml"
     config.write_text("samples: 3\n")
     outcome = augpod("calibrate", DEMO_DRIVE, "--out", config, *FLAGS)
-    assert outcome.status == 1 and "is not a calibration" in outcome.err
+    assert outcome.status == 1 and "--overwrite" in outcome.err
     assert config.read_text() == "samples: 3\n"
 
 

@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -6,20 +5,28 @@ import pytest
 from support.noisy_detector import clusters_of
 
 from augpod_ros.errors import InputError
-from augpod_ros.uncertainty.calibration import Calibration, LabelWeights, Selection
+from augpod_ros.uncertainty.calibration import Calibration
 from augpod_ros.uncertainty.calibration_files import (
     calibration_text,
     find_calibration,
     read_calibration,
 )
+from augpod_ros.uncertainty.tuning import LabelWeights, Selection, Tuning
 
 VERSION_1 = Path(__file__).with_name("calibration_1.yaml")
 BOX = [100, 100, 200, 300]
 
 
 @pytest.fixture
-def fitted():
+def calibration():
     return read_calibration(VERSION_1)
+
+
+@pytest.fixture
+def fitted(calibration):
+    (fit,) = calibration.fits
+    assert fit.robot == fit.pdq
+    return fit.robot
 
 
 def test_a_version_1_file_keeps_its_meaning(fitted):
@@ -34,8 +41,8 @@ def test_a_version_1_file_keeps_its_meaning(fitted):
 
 def test_the_generic_calibration_moves_nothing():
     clusters = clusters_of([BOX, [0, 0, 30, 30]], [0.9, 0.6])
-    assert (Calibration().corners(clusters).boxes == clusters.boxes).all()
-    np.testing.assert_allclose(Calibration().label_probs(clusters), clusters.label_probs)
+    assert (Tuning().corners(clusters).boxes == clusters.boxes).all()
+    np.testing.assert_allclose(Tuning().label_probs(clusters), clusters.label_probs)
 
 
 def test_twice_the_resolution_gives_twice_the_sigma(fitted):
@@ -60,7 +67,7 @@ def test_a_tiny_box_never_turns_inside_out(fitted):
 def test_raising_a_label_leaves_room_for_it():
     clusters = clusters_of([BOX], [0.5])
     clusters.label_probs[0, 1] = 0.45
-    (probs,) = Calibration(labels=LabelWeights(constant=3)).label_probs(clusters)
+    (probs,) = Tuning(labels=LabelWeights(constant=3)).label_probs(clusters)
     assert probs[0] > 0.95 and probs.sum() == pytest.approx(1)
 
 
@@ -73,16 +80,16 @@ def test_a_removed_duplicate_removes_no_other():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_saved_file_reads_back(fitted, tmp_path, encoding):
+def test_a_saved_file_reads_back(calibration, tmp_path, encoding):
     path = tmp_path / "saved.yaml"
-    path.write_bytes(calibration_text(fitted).replace("\n", "\r\n\r\n").encode(encoding))
-    assert read_calibration(path) == fitted
+    path.write_bytes(calibration_text(calibration).replace("\n", "\r\n\r\n").encode(encoding))
+    assert read_calibration(path) == calibration
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("augpod_calibration: 1", "augpod_calibration: 2", "needs a newer"),
+        ("augpod_calibration: 1", "augpod_calibration: 3", "needs a newer"),
         ("augpod_calibration: 1", "", "not a calibration"),
         ("labels:", "lables:", "did you mean 'labels'"),
         ("  floor:", "  #", "'floor' is missing"),
@@ -96,11 +103,12 @@ def test_a_spoilt_file_is_refused(tmp_path, old, new, message):
         read_calibration(path)
 
 
-def test_a_mismatch_is_an_error_only_for_a_named_file(fitted, tmp_path):
-    named = str(shutil.copy(VERSION_1, tmp_path))
-    other = fitted.binding.updated({"dropout": 0.3})
-    assert find_calibration(fitted.binding, named, None) == fitted
-    assert find_calibration(fitted.binding, "", VERSION_1.read_text()) == fitted
-    assert find_calibration(other, "", VERSION_1.read_text()) is None
+def test_a_mismatch_is_an_error_only_for_a_named_file(calibration):
+    named, text, usual = str(VERSION_1), VERSION_1.read_text(), Selection()
+    same = calibration.binding.updated({"samples": 20})
+    other = same.updated({"dropout": 0.3})
+    assert find_calibration(same, usual, named) == calibration
+    assert find_calibration(same, usual, "", text) == calibration
+    assert find_calibration(other, usual, "", text) == Calibration()
     with pytest.raises(InputError, match=r"dropout 0.1 \(this detector has 0.3\)"):
-        find_calibration(other, named, None)
+        find_calibration(other, usual, named)

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from support.noisy_detector import CLASSES, clusters_of, noisy_observations
 
 from augpod_ros.detections import Detections
@@ -10,14 +9,15 @@ from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.evaluation.pdq.pairing import pairwise_qualities
 from augpod_ros.frames import Frame
 from augpod_ros.truth import Truth, object_from_mask
-from augpod_ros.uncertainty.calibration import OUTWARD, Binding, border_distances
+from augpod_ros.uncertainty.calibration import Binding, Calibration
 from augpod_ros.uncertainty.fitting.fit import TooLittleData, fit_calibration
-from augpod_ros.uncertainty.fitting.spatial_quality import mask_profile, root_spatial_quality
+from augpod_ros.uncertainty.fitting.spatial_quality import SpatialQuality, mask_profile
+from augpod_ros.uncertainty.tuning import OUTWARD, border_distances
 
 
 @pytest.fixture(scope="module")
 def fitted():
-    return fit_calibration(noisy_observations(100, seed=0, shift=5), Binding())
+    return fit_calibration(noisy_observations(100, seed=0, shift=5), Binding(), Calibration())
 
 
 def scores(observations, detect):
@@ -36,6 +36,7 @@ def test_ellipses_become_true_on_new_frames(fitted):
 def test_the_fit_finds_what_was_put_in(fitted):
     square = [300, 300, 440, 440]
     clusters = clusters_of([square, square], [0.97, 0.97], spread=[0.04, 0.64])
+    fitted = fitted.fits[0].pdq
     boxes, covariances = fitted.corners(clusters)
     assert covariances[1, 0, 0, 0] > 3 * covariances[0, 0, 0, 0]
     assert (boxes[:, 3] < boxes[:, 2] - 1.5).all()
@@ -46,13 +47,13 @@ def test_the_fit_finds_what_was_put_in(fitted):
 
 def test_few_frames_are_refused():
     with pytest.raises(TooLittleData, match="19 labelled frames"):
-        fit_calibration(noisy_observations(19, seed=0), Binding())
+        fit_calibration(noisy_observations(19, seed=0), Binding(), Calibration())
 
 
 def test_frames_without_objects_are_refused():
     empty = [replace(o, truth=replace(o.truth, objects=())) for o in noisy_observations(30, seed=0)]
     with pytest.raises(TooLittleData, match="finds 0 of the labelled objects"):
-        fit_calibration(empty, Binding())
+        fit_calibration(empty, Binding(), Calibration())
 
 
 @pytest.mark.parametrize(
@@ -65,11 +66,10 @@ def test_the_smooth_quality_follows_the_real_one(left, overshoot, sigma):
     found = Detections(
         truth.boxes + overshoot * OUTWARD, [[sigma**2 * np.eye(2)] * 2], [[1, 0]], CLASSES
     )
-    smooth = root_spatial_quality(
-        torch.full((1, 4), float(overshoot)),
-        torch.full((1, 4), float(sigma)),
-        torch.tensor([[120.0, 80, 120, 80]]),
-        torch.tensor(border_distances(truth.boxes, (320, 240))),
-        torch.tensor(mask_profile(item, truth))[None],
+    quality = SpatialQuality(
+        np.array([[120.0, 80, 120, 80]]),
+        border_distances(truth.boxes, (320, 240)),
+        mask_profile(item, truth)[None],
     )
+    smooth, _, _ = quality.root(np.full((1, 4), overshoot / sigma), np.full((1, 4), sigma))
     assert smooth.item() == pytest.approx(pairwise_qualities(truth, found).item(), abs=0.04)

@@ -1,68 +1,91 @@
 """Before and after a fit, as scores, a table and plots."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from augpod_ros.common.atomic import atomic_path
-from augpod_ros.detections import Detections
-from augpod_ros.detector import Detector
-from augpod_ros.evaluation.evaluate import evaluate
-from augpod_ros.evaluation.scores import Scores
 from augpod_ros.evaluation.tables import Table, percent
-from augpod_ros.frames import Frame
-from augpod_ros.uncertainty.calibration import Calibration, Selection
-from augpod_ros.uncertainty.fitting.fit import held_out_detections
-from augpod_ros.uncertainty.fitting.observations import Observation
+from augpod_ros.uncertainty.calibration import Calibration
+from augpod_ros.uncertainty.fitting.fit import Fitter
+from augpod_ros.uncertainty.fitting.quality import Quality
+
+_PLOT_TITLE = "augpod calibration reliability"
+_TITLES = {
+    "dropout": "raw",
+    "generic": "generic",
+    "in_use": "in use until now",
+    "fitted_robot": "new, robot",
+    "fitted_pdq": "new, pdq",
+}
 
 
-def before_and_after(detector: Detector, observations: Sequence[Observation]) -> dict[str, Scores]:
-    """Raw dropout, the generic calibration, and the fit on frames that it did not see."""
-    threshold = detector.facts.default_score_threshold
-    generic = Calibration(selection=Selection(threshold))
-    raw = (item.unmoved() for item in observations)
+class Row(NamedTuple):
+    score_threshold: float
+    quality: Quality
 
-    def scored(detections: Iterable[Detections]) -> Scores:
-        frames = (Frame(item.name, truth=item.truth) for item in observations)
-        return evaluate(zip(frames, detections, strict=True))
+    def as_dict(self) -> dict[str, Any]:
+        return self.quality.as_dict() | {"score_threshold": self.score_threshold}
 
+
+def before_and_after(
+    fitter: Fitter, fitted: Calibration, in_use: Calibration, tuned_for: str
+) -> dict[str, Row]:
+    """On the labelled classes. The new fit is judged on frames that it did not see."""
+    items = fitter.observations
+
+    def row(shown: Calibration, purpose: str, each: Sequence[Calibration] = ()) -> Row:
+        tunings, owners = shown.for_classes(tuple(fitter.classes), purpose)
+        threshold = min(tunings[owner].selection.score_threshold for owner in owners)
+        pairs = zip(items, each or [shown] * len(items), strict=True)
+        return Row(threshold, Quality.of(items, (o.detections(c, purpose) for o, c in pairs)))
+
+    usual, held_out = in_use.usual.score_threshold, list(fitter.held_out())
+    generic = row(Calibration(usual=in_use.usual), tuned_for)
     return {
-        "fitted": scored(held_out_detections(observations, detector.binding)),
-        "generic": scored(item.detections(generic) for item in observations),
-        "dropout": scored(found[found.scores >= threshold] for found in raw),
+        "dropout": Row(usual, Quality.of(items, (item.unmoved(usual) for item in items))),
+        "generic": generic,
+        "in_use": row(in_use, tuned_for) if in_use.fits else generic,
+        "fitted_robot": row(fitted, "robot", held_out),
+        "fitted_pdq": row(fitted, "pdq", held_out),
     }
 
 
-def comparison_table(compared: Mapping[str, Scores]) -> Table:
+def comparison_table(compared: Mapping[str, Row]) -> Table:
     rows = [
         (
-            name,
-            percent(scores.pdq),
-            percent(scores.corners.coverage(0.9)),
-            *(percent(corners.coverage(0.9)) for corners in scores.corners_by_size.values()),
-            percent(scores.labels.calibration_error),
+            _TITLES[name],
+            f"{threshold:.2f}",
+            *map(percent, (quality.recall, quality.pdq, quality.map, quality.coverage)),
+            *(percent(group.coverage(0.9)) for group in quality.scores.corners_by_size.values()),
         )
-        for name, scores in reversed(list(compared.items()))
+        for name, (threshold, quality) in compared.items()
     ]
-    columns = ("Covariance", "PDQ", "In 90%", "small", "medium", "large", "Label error")
-    return Table("Before and after, x 100; the fit is cross-validated", columns, rows)
+    columns = ("Threshold", "Recall", "PDQ", "mAP", "In 90%", "small", "medium", "large")
+    title = "On the labelled classes, x 100; the new fit is cross-validated"
+    return Table(title, ("Calibration", *columns), rows)
 
 
-def write_plots(compared: Mapping[str, Scores], path: Path) -> None:
+def write_plots(compared: Mapping[str, Row], path: Path) -> None:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.image import imsave
 
     from augpod_ros.evaluation.report.plots import coverage_plot, reliability_plot
-    from augpod_ros.formats.core.images import encode_picture
 
+    shown = {_TITLES[name]: row.quality.scores for name, row in compared.items()}
     panels = []
     for figure in (
-        coverage_plot({name: scores.corners for name, scores in compared.items()}),
-        reliability_plot({name: scores.labels for name, scores in compared.items()}),
+        coverage_plot({name: scores.corners for name, scores in shown.items()}),
+        reliability_plot({name: scores.labels for name, scores in shown.items()}),
     ):
         figure.set_dpi(130)
         canvas = FigureCanvasAgg(figure)
         canvas.draw()
         panels.append(np.asarray(canvas.buffer_rgba())[..., :3])
-    with atomic_path(path) as staged:
-        staged.write_bytes(encode_picture(np.hstack(panels), ".png"))
+    imsave(path, np.hstack(panels), format="png", metadata={"Title": _PLOT_TITLE})
+
+
+def is_plot(start: bytes) -> bool:
+    """From the first bytes of a file."""
+    return _PLOT_TITLE.encode() in start

@@ -1,171 +1,204 @@
-"""Fitting each side's variance and bias, and the conformal scale."""
+"""Fitting each side's variance and bias."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import one_hot
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
 
-from augpod_ros.detections import Detections
-from augpod_ros.evaluation.matching import match_boxes
-from augpod_ros.uncertainty.calibration import (
+from augpod_ros.uncertainty.fitting.observations import Observation, rounded
+from augpod_ros.uncertainty.fitting.spatial_quality import SpatialQuality, mask_profile
+from augpod_ros.uncertainty.merging import Floats
+from augpod_ros.uncertainty.tuning import (
     OUTWARD,
-    Calibration,
     SideWeights,
+    Tuning,
     VarianceWeights,
     border_distances,
     side_features,
+    sigma_gains,
     variance_terms,
 )
-from augpod_ros.uncertainty.fitting.observations import Observation
-from augpod_ros.uncertainty.fitting.spatial_quality import mask_profile, root_spatial_quality
-from augpod_ros.uncertainty.merging import Floats
 
 COVERAGE = 0.9
-_ELLIPSE = -2 * math.log(1 - COVERAGE)  # its squared Mahalanobis radius
+ELLIPSE = -2 * math.log(1 - COVERAGE)  # its squared Mahalanobis radius
 _SIZE_BOUNDS = (32**2, 96**2)  # COCO's small, medium and large
 _GROUP_SLACK = 0.01  # how far under COVERAGE a group of objects may fall at no cost
-_STEPS = 160
+_STEPS = 100
 _MOST_MATCHES = 3000  # twenty weights learn nothing from more
 # PDQ alone would give up on hard objects; the likelihood keeps their ellipses honest too.
 _LIKELIHOOD_WEIGHT = 0.03
+_UNBIASED = 3  # the weight of the mean errors, squared, beside PDQ
+_WILD = 0.01  # and of the squared errors, so that no side is ever wrong by tens of sigmas
+_CENTRED = np.array([name in ("size", "score") for name in SideWeights.rules()])
+_TERMS, _FEATURES = len(VarianceWeights.rules()), len(SideWeights.rules())
 
 
-class _Matches(NamedTuple):
-    """Detections beside their objects. Each is (N, 4, ...), a row for each side."""
+class Matches(NamedTuple):
+    """Detections beside their objects. Most are (N, 4, ...), a row for each side."""
 
-    terms: Tensor
-    features: Tensor
-    errors: Tensor  # how far the true side lies outside the detected one
-    sides: Tensor
-    room: Tensor
-    profiles: Tensor
+    scores: Floats  # (N,)
+    terms: Floats
+    features: Floats
+    errors: Floats  # how far the true side lies outside the detected one
+    sides: Floats
+    room: Floats
+    profiles: Floats
+
+    def picked(self, rows: NDArray[np.bool_] | slice) -> "Matches":
+        return Matches(*(column[rows] for column in self))
 
 
-def fit_corners(observations: Sequence[Observation], calibration: Calibration) -> Calibration:
-    """The corners with the best PDQ whose ellipses hold 90%, for easy and hard objects alike."""
-    observations = [item.selected(calibration) for item in observations]
+def fit_corners(
+    observations: Sequence[Observation], tuning: Tuning, unbiased: bool = False
+) -> Tuning:
+    """The corners with the best PDQ whose ellipses hold 90%, for easy and hard objects alike.
+
+    PDQ rewards a shift inward. `unbiased` moves each side only to where it truly lies on average.
+    """
     spreads = [item.clusters.dropout_variances / item.clusters.sides**2 for item in observations]
-    typical_spread = float(np.median(np.concatenate(spreads)))
-    matches = _matches(observations, typical_spread)
+    threshold = tuning.selection.score_threshold
+    reported = np.concatenate([item.clusters.scores for item in observations]) >= threshold
+    typical_spread = rounded([np.median(np.concatenate(spreads)[reported])])[0]
+    matches = _matches(observations, tuning, typical_spread)
 
     # Each term and feature is brought to about 1, so that one step size and one prior suit all.
-    size_squared = matches.terms[..., 1:2]
-    units = (matches.terms / size_squared).flatten(0, 1).median(dim=0).values
-    term_scales = torch.where(units > 1e-12, 0.0004 / units, 0)
-    centres = matches.features.mean(dim=(0, 1)) * torch.tensor([0, 1, 1, 0, 0, 0, 0])
-    log_weights, gain, bias = _optimised(
-        matches._replace(terms=matches.terms * term_scales, features=matches.features - centres)
+    units = np.median(matches.terms / matches.terms[..., 1:2], axis=(0, 1))
+    term_scales = np.where(units > 1e-12, 0.0004 / np.maximum(units, 1e-12), 0)
+    centres = matches.features.mean(axis=(0, 1)) * _CENTRED
+    scaled = matches._replace(
+        terms=matches.terms * term_scales, features=matches.features - centres
     )
+    log_weights, gain, bias = _Objective(scaled, threshold, unbiased).solved()
     for weights in (gain, bias):
         weights[0] -= weights @ centres
     return replace(
-        calibration,
-        variance=VarianceWeights(*rounded((log_weights.exp() * term_scales).clamp(1e-6, 1e4))),
+        tuning,
+        variance=VarianceWeights(*rounded((np.exp(log_weights) * term_scales).clip(1e-6, 1e4))),
         log_sigma_gain=SideWeights(*rounded(gain)),
         outward_bias=SideWeights(*rounded(bias)),
-        scaling=replace(calibration.scaling, typical_spread=rounded([typical_spread])[0]),
+        scaling=replace(tuning.scaling, typical_spread=typical_spread),
     )
 
 
-def fit_scale(observations: Sequence[Observation], calibration: Calibration) -> Calibration:
-    """Errors are heavy-tailed, so the scale comes from their quantile and not their variance."""
-    distances = np.concatenate(
-        [_squared_distances(item, item.detections(calibration)) for item in observations]
-    )
-    objects = len(distances)  # an object's two corners are not independent evidence
-    level = min(math.ceil((objects + 1) * COVERAGE) / objects, 1)
-    scale = calibration.scaling.conformal * np.quantile(distances, level) / _ELLIPSE
-    conformal = rounded([np.clip(scale, 1e-3, 1e4)])[0]
-    return replace(calibration, scaling=replace(calibration.scaling, conformal=conformal))
+_profile = lru_cache(maxsize=2 * _MOST_MATCHES)(mask_profile)  # every fold asks for the same ones
 
 
-def rounded(values: Tensor | Floats | list[float]) -> list[float]:
-    """To the digits that a person would want to read in the file."""
-    return [float(f"{float(value):.4g}") for value in values]
-
-
-def _squared_distances(observation: Observation, detections: Detections) -> Floats:
-    found, objects = match_boxes(observation.truth, detections)
-    errors = (observation.truth.boxes[objects] - detections.boxes[found]).reshape(-1, 2, 2, 1)
-    return (errors * np.linalg.solve(detections.covariances[found], errors)).sum(axis=(2, 3))
-
-
-def _matches(observations: Sequence[Observation], typical_spread: float) -> _Matches:
-    pairs = [(item, *match_boxes(item.truth, item.unmoved())) for item in observations]
+def _matches(observations: Sequence[Observation], tuning: Tuning, typical_spread: float) -> Matches:
+    """Those under the threshold take part too, for trackers and for users who lower it."""
+    everything = replace(tuning.selection, score_threshold=0)
+    pairs = [(item, *item.matches(everything)) for item in observations]
     stride = math.ceil(sum(len(found) for _, found, _ in pairs) / _MOST_MATCHES)
     rows = []
     for item, found, objects in [pair for pair in pairs if len(pair[1])][::stride]:
         truth, clusters, boxes = item.truth, item.clusters[found], item.truth.boxes[objects]
         rows.append(
             (
+                clusters.scores,
                 variance_terms(clusters, typical_spread),
                 side_features(clusters),
                 OUTWARD * (boxes - clusters.boxes),
                 np.tile(boxes[:, 2:] - boxes[:, :2], 2),
                 border_distances(boxes, clusters.image_size),
-                np.array([mask_profile(truth.objects[index], truth) for index in objects]),
+                np.array([_profile(truth.objects[index], truth) for index in objects]),
             )
         )
-    columns = zip(*rows, strict=True)
-    return _Matches(*(torch.from_numpy(np.concatenate(column)).float() for column in columns))
+    return Matches(*map(np.concatenate, zip(*rows, strict=True)))
 
 
-def _optimised(matches: _Matches) -> list[Tensor]:
-    sizes = (matches.terms.shape[-1], matches.features.shape[-1], matches.features.shape[-1])
-    parameters = [torch.zeros(size, requires_grad=True) for size in sizes]
-    groups = _groups(matches)
-    # The coverage terms are stiff, so a first-order method stops far short of the optimum.
-    optimiser = torch.optim.LBFGS(
-        parameters, max_iter=_STEPS, tolerance_change=1e-7, line_search_fn="strong_wolfe"
-    )
+class _Objective:
+    """The loss of the weights of the variance terms, the gain and the bias."""
 
-    def loss_with_gradient() -> Tensor:
-        optimiser.zero_grad()
-        loss = _loss(matches, groups, *parameters)
-        loss.backward()
-        return loss
+    def __init__(self, matches: Matches, threshold: float, unbiased: bool) -> None:
+        self.matches, self.unbiased = matches, unbiased
+        self.reported = matches.scores >= threshold
+        self.weights = self.reported / self.reported.sum()
+        scored = matches.picked(self.reported)
+        self.quality = SpatialQuality(scored.sides, scored.room, scored.profiles)
+        self.groups = _groups(matches, self.reported)
+        # Twenty imagined objects at the right coverage keep a small group from steering the fit.
+        self.groups /= self.groups.sum(axis=1, keepdims=True) + 20
+        prior = [[0.1] * _TERMS, [0.0], [1.0] * (2 * _FEATURES - 1)]
+        self.prior = 0.7 * np.concatenate(prior) / self.reported.sum()
 
-    optimiser.step(loss_with_gradient)
-    return [parameter.detach() for parameter in parameters]
+    def solved(self) -> list[Floats]:
+        options = {"maxiter": _STEPS, "maxcor": 30, "ftol": 1e-6}
+        start = np.zeros(len(self.prior))
+        bounds = [(-12, 12)] * len(start)
+        found = minimize(self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        return np.split(found.x, [_TERMS, _TERMS + _FEATURES])
+
+    def __call__(self, parameters: Floats) -> tuple[float, Floats]:
+        log_weights, gain, bias = np.split(parameters, [_TERMS, _TERMS + _FEATURES])
+        terms, features = (
+            values.reshape(-1, values.shape[-1])
+            for values in (self.matches.terms, self.matches.features)
+        )
+        variances = terms @ np.exp(log_weights)
+        sigmas = (np.sqrt(variances) * sigma_gains(features, gain)).reshape(-1, 4)
+        errors = self.matches.errors / sigmas
+        overshoots = (features @ bias).reshape(-1, 4) - errors
+
+        loss, by_overshoot, by_log_sigma = self._loss(overshoots, sigmas)
+        by_log_sigma = (by_log_sigma + by_overshoot * errors).ravel()
+        gradient = [
+            (by_log_sigma / variances) @ terms * np.exp(log_weights) / 2,
+            by_log_sigma @ features,
+            by_overshoot.ravel() @ features,
+        ]
+        return (
+            loss + self.prior @ parameters**2,
+            np.concatenate(gradient) + 2 * self.prior * parameters,
+        )
+
+    def _loss(self, overshoots: Floats, sigmas: Floats) -> tuple[float, Floats, Floats]:
+        """With its slopes by the overshoots, which are in sigmas, and by the log of the sigmas."""
+        reported, squares = self.reported, overshoots**2
+        # Student's t with three degrees of freedom, so that a few wild boxes do not set the scale.
+        each = _LIKELIHOOD_WEIGHT / squares.size
+        loss = each * (np.log(sigmas) + 2 * np.log1p(squares / 1.5)).sum()
+        by_overshoot = each * 4 * overshoots / (1.5 + squares)
+        by_log_sigma = np.full_like(sigmas, each)
+
+        quality, by_centre, by_width = self.quality.root(overshoots[reported], sigmas[reported])
+        loss -= quality.mean()
+        by_overshoot[reported] -= by_centre / len(quality)
+        by_log_sigma[reported] -= by_width / len(quality)
+
+        distances = squares[:, ::2] + squares[:, 1::2] + 1e-6
+        inside = expit(5 * np.log(ELLIPSE / distances))
+        covered = inside.mean(axis=1)
+        excess = self.weights @ covered - COVERAGE
+        shortfalls = np.maximum(self.groups @ (COVERAGE - _GROUP_SLACK - covered), 0)
+        loss += 100 * excess**2 + 20 * shortfalls @ shortfalls
+        by_covered = 200 * excess * self.weights - 40 * shortfalls @ self.groups
+        by_distance = by_covered[:, None] * -2.5 * inside * (1 - inside) / distances
+        by_overshoot += by_distance.repeat(2, axis=1) * 2 * overshoots
+
+        if self.unbiased:
+            loss += _WILD * self.weights @ squares.mean(axis=1)
+            by_overshoot += _WILD / 2 * self.weights[:, None] * overshoots
+            features = self.matches.features * self.weights[:, None, None]
+            means = np.einsum("nsf,ns->f", features, overshoots)
+            loss += _UNBIASED * means @ means
+            by_overshoot += 2 * _UNBIASED * features @ means
+        return loss, by_overshoot, by_log_sigma
 
 
-def _groups(matches: _Matches) -> Tensor:
-    """(9, N), 1 for members: the objects by size, and in thirds by score and by raw spread."""
-    areas = matches.sides[:, :2].prod(dim=1)
-    _, along, _, dropout, learned = matches.terms.unbind(-1)
-    _, _, scores, *_ = matches.features[:, 0].unbind(-1)
-    spreads = ((dropout + learned) / along).log().mean(dim=1)
-    thirds = [values.argsort().argsort() * 3 // len(values) for values in (scores, spreads)]
-    by_size = torch.bucketize(areas, torch.tensor(_SIZE_BOUNDS))
-    return torch.cat([one_hot(group, 3).T for group in (by_size, *thirds)]).float()
-
-
-def _loss(
-    matches: _Matches, groups: Tensor, log_weights: Tensor, gain: Tensor, bias: Tensor
-) -> Tensor:
-    sigmas = (matches.terms @ log_weights.exp()).sqrt() * (matches.features @ gain).exp()
-    overshoots = sigmas * (matches.features @ bias) - matches.errors
-    quality = root_spatial_quality(
-        overshoots, sigmas, matches.sides, matches.room, matches.profiles
-    )
-
-    squares = (overshoots / sigmas) ** 2
-    # Student's t with three degrees of freedom, so that a few wild boxes do not set the scale.
-    negative_log_likelihood = sigmas.log() + 2 * torch.log1p(squares / 1.5)
-    distances = squares.view(-1, 2, 2).sum(dim=2) + 1e-6
-    covered = torch.sigmoid(5 * (math.log(_ELLIPSE) - distances.log())).mean(dim=1)
-    # Twenty imagined objects at the right coverage keep a small group from steering the fit.
-    shortfalls = groups @ (COVERAGE - _GROUP_SLACK - covered) / (groups.sum(dim=1) + 20)
-    prior = 0.1 * log_weights.square().sum() + gain[1:].square().sum() + bias.square().sum()
-    return (
-        -quality.mean()
-        + _LIKELIHOOD_WEIGHT * negative_log_likelihood.mean()
-        + 100 * (covered.mean() - COVERAGE) ** 2
-        + 20 * shortfalls.relu().square().sum()
-        + 0.7 * prior / len(sigmas)
-    )
+def _groups(matches: Matches, reported: NDArray[np.bool_]) -> Floats:
+    """(10, N), 1 for members: by size, in thirds by score and by raw spread, and the unreported."""
+    areas = matches.sides[:, :2].prod(axis=1)
+    _, along, _, dropout, learned = np.moveaxis(matches.terms, -1, 0)
+    spreads = np.log((dropout + learned) / along + 1e-12).mean(axis=1)
+    thirds = [
+        np.searchsorted(np.quantile(values[reported], [1 / 3, 2 / 3]), values)
+        for values in (matches.scores, spreads)
+    ]
+    kinds = (np.searchsorted(_SIZE_BOUNDS, areas), *thirds)
+    groups = [reported & (kind == value) for kind in kinds for value in range(3)]
+    return np.array([*groups, ~reported], np.float64)

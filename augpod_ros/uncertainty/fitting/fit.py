@@ -1,69 +1,127 @@
 """The whole fit, and how well it does on frames that it has not seen."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from augpod_ros.detections import Detections
+import numpy as np
+
+from augpod_ros.detections import WEAKEST_SCORE
 from augpod_ros.errors import InputError
-from augpod_ros.evaluation.matching import match_boxes
-from augpod_ros.uncertainty.calibration import Binding, Calibration, Selection
-from augpod_ros.uncertainty.fitting.corners import fit_corners, fit_scale
+from augpod_ros.evaluation.copied_labels import CopyCheck
+from augpod_ros.uncertainty.calibration import STORED, Binding, Calibration, Fit
+from augpod_ros.uncertainty.fitting.classes import joined, labelled_classes
+from augpod_ros.uncertainty.fitting.corners import fit_corners
 from augpod_ros.uncertainty.fitting.labels import fit_labels
-from augpod_ros.uncertainty.fitting.observations import LOWEST_THRESHOLD, Observation
-from augpod_ros.uncertainty.fitting.selection import fit_selection
+from augpod_ros.uncertainty.fitting.observations import Observation, objects_found, on_classes
+from augpod_ros.uncertainty.fitting.scale import centre_sides, fit_scale
+from augpod_ros.uncertainty.fitting.selection import SelectionSearch, rough_threshold
+from augpod_ros.uncertainty.tuning import EVERYTHING, Scope, Selection, Tuning, clipped
 
 MIN_FRAMES = 20
 MIN_OBJECTS = 50
 FOLDS = 5
+_OVERHANG, _OVERHANGING_SHARE = 2, 0.01  # pixels; labelling tools leave less by accident
 
 
 class TooLittleData(InputError):
     """The frames cannot support a fit."""
 
 
-def fit_calibration(observations: Sequence[Observation], binding: Binding) -> Calibration:
-    if len(observations) < MIN_FRAMES:
-        raise TooLittleData(
-            f"too little data to calibrate: {len(observations)} labelled frames; "
-            f"{MIN_FRAMES} are the least, and about 100 are better"
-        )
-    return _fit(observations, binding, MIN_OBJECTS)
-
-
-def held_out_detections(observations: Sequence[Observation], binding: Binding) -> list[Detections]:
-    """Each frame's detections under a calibration that was fitted without it.
-
-    Folds are runs of frames, since neighbours in a recording are nearly the same picture.
-    """
-    detections = []
-    for fold in range(FOLDS):
-        start, stop = (len(observations) * edge // FOLDS for edge in (fold, fold + 1))
-        others = [*observations[:start], *observations[stop:]]
-        calibration = _fit(others, binding, MIN_OBJECTS // 2)
-        detections += [item.detections(calibration) for item in observations[start:stop]]
-    return detections
-
-
-def _fit(observations: Sequence[Observation], binding: Binding, min_objects: int) -> Calibration:
-    calibration = Calibration(binding, Selection(LOWEST_THRESHOLD))
-    _require_objects(observations, calibration, min_objects)
-    # Corners are fitted to what is reported, and what is worth reporting depends on its corners.
-    calibration = _selected(observations, calibration, min_objects)
-    calibration = fit_labels(observations, fit_corners(observations, calibration))
-    return fit_scale(observations, _selected(observations, calibration, min_objects))
-
-
-def _selected(
-    observations: Sequence[Observation], calibration: Calibration, min_objects: int
+def fit_calibration(
+    observations: Sequence[Observation], binding: Binding, in_use: Calibration
 ) -> Calibration:
-    calibration = fit_selection(observations, calibration)
-    _require_objects(observations, calibration, min_objects)
-    return calibration
+    """A Detector has both the `binding` and, as its `calibration`, the one `in_use`."""
+    return Fitter(observations, binding, in_use).fit()
 
 
-def _require_objects(
-    observations: Sequence[Observation], calibration: Calibration, least: int
-) -> None:
-    found = sum(len(match_boxes(o.truth, o.detections(calibration))[0]) for o in observations)
+class Fitter:
+    """Fits the classes that were labelled. The others keep what they have `in_use`."""
+
+    def __init__(
+        self, observations: Sequence[Observation], binding: Binding, in_use: Calibration
+    ) -> None:
+        if len(observations) < MIN_FRAMES:
+            raise TooLittleData(
+                f"too little data to calibrate: {len(observations)} labelled frames; "
+                f"{MIN_FRAMES} are the least, and about 100 are better"
+            )
+        _refuse_copies(observations, in_use)
+        self.binding = binding
+        self.in_use = in_use if in_use.holds else Calibration(usual=in_use.usual)
+        self._all = observations
+        self.classes = labelled_classes(observations, self.in_use)
+        self._scope = Scope(inside_image=_labels_end_at_the_border(observations))
+        if self._scope.inside_image:
+            observations = [replace(o, clusters=clipped(o.clusters)) for o in observations]
+        self.observations = on_classes(observations, self.classes)
+
+        scores = np.concatenate([item.clusters.scores for item in observations])
+        tunings, owners = in_use.for_classes(tuple(self.classes), "robot")
+        raw = replace(EVERYTHING, score_threshold=in_use.usual.score_threshold)
+        self._earlier = [raw, *(tunings[owner].selection for owner in set(owners))]
+        self._highest = min(selection.score_threshold for selection in self._earlier)
+        self._floor = min(WEAKEST_SCORE, self._highest)
+        if binding.weights == STORED:
+            # They were cut at a threshold of their own, and nothing is known of what lay under it.
+            self._highest = self._floor = math.floor(20 * scores.min(initial=1) + 1e-4) / 20
+
+    def fit(self) -> Calibration:
+        return self._fit(self.observations, MIN_OBJECTS)
+
+    def held_out(self) -> Iterator[Calibration]:
+        """For each of the `observations`, a calibration that was fitted without it.
+
+        Folds are runs of frames, since neighbours in a recording are nearly the same picture.
+        """
+        items = self.observations
+        for fold in range(FOLDS):
+            start, stop = (len(items) * edge // FOLDS for edge in (fold, fold + 1))
+            calibration = self._fit([*items[:start], *items[stop:]], MIN_OBJECTS // 2)
+            yield from [calibration] * (stop - start)
+
+    def _fit(self, observations: Sequence[Observation], min_objects: int) -> Calibration:
+        def started(selection: Selection) -> Tuning:
+            _require_objects(observations, selection, min_objects)
+            return Tuning(selection, scope=self._scope)
+
+        started(Selection(0))
+        # Corners are fitted to what is reported, and what is worth reporting depends on them.
+        rough = started(Selection(rough_threshold(observations)))
+        rough = fit_labels(observations, fit_corners(observations, rough))
+        search = SelectionSearch(observations, rough, self._floor)
+        best = search.for_pdq(rough.selection.score_threshold)
+        pdq = replace(rough, selection=started(best).selection)
+
+        threshold = min(pdq.selection.score_threshold, self._highest)
+        robot = started(search.for_robot(threshold, self._earlier))
+        robot = fit_labels(observations, fit_corners(observations, robot, unbiased=True))
+        robot = centre_sides(observations, robot)
+
+        fit = Fit(*(fit_scale(observations, tuning, self._floor) for tuning in (robot, pdq)))
+        fits = joined(fit, self.classes, self._all, self.in_use)
+        return Calibration(self.binding, fits, self.in_use.usual)
+
+
+def _refuse_copies(observations: Sequence[Observation], in_use: Calibration) -> None:
+    check = CopyCheck()
+    for item in observations:
+        check.add(item.truth, item.detections(in_use))
+    check.refuse()
+
+
+def _labels_end_at_the_border(observations: Sequence[Observation]) -> bool:
+    """Tracking datasets label the hidden parts of an object too, even outside the image."""
+    overhangs = [
+        np.abs(item.truth.boxes - item.truth.boxes.clip(0, item.clusters.image_size * 2)).max(1)
+        for item in observations
+    ]
+    outside = np.concatenate(overhangs) > _OVERHANG
+    return bool(outside.sum() <= _OVERHANGING_SHARE * len(outside))
+
+
+def _require_objects(observations: Sequence[Observation], selection: Selection, least: int) -> None:
+    found = objects_found(observations, selection)
     if found < least:
         raise TooLittleData(
             f"too little data to calibrate: the detector finds {found} of the labelled objects in "

@@ -7,22 +7,17 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from augpod_ros.evaluation.matching import objects_present
-from augpod_ros.uncertainty.calibration import Calibration, LabelWeights, label_features, vector
-from augpod_ros.uncertainty.fitting.corners import rounded
-from augpod_ros.uncertainty.fitting.observations import Observation
+from augpod_ros.uncertainty.fitting.observations import Observation, rounded
 from augpod_ros.uncertainty.merging import Floats
+from augpod_ros.uncertainty.tuning import LabelWeights, Tuning, label_features, vector
 
 
-def fit_labels(observations: Sequence[Observation], calibration: Calibration) -> Calibration:
+def fit_labels(observations: Sequence[Observation], tuning: Tuning) -> Tuning:
     """Logistic regression, drawn towards the network's own probabilities where data is thin."""
     # Some boxes under the threshold take part, for users who lower it.
-    lowered = replace(
-        calibration.selection, score_threshold=calibration.selection.score_threshold / 2
-    )
-    observations = [item.selected(replace(calibration, selection=lowered)) for item in observations]
-    features = np.concatenate([label_features(item.clusters) for item in observations])
-    present = np.concatenate([objects_present(item.truth, item.unmoved()) for item in observations])
+    lowered = replace(tuning.selection, score_threshold=tuning.selection.score_threshold / 2)
+    features = np.concatenate([label_features(o.clusters)[o.kept(lowered)] for o in observations])
+    present = np.concatenate([item.present[item.kept(lowered)] for item in observations])
     start = vector(LabelWeights())
 
     def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
@@ -31,4 +26,4 @@ def fit_labels(observations: Sequence[Observation], calibration: Calibration) ->
         return loss, features.T @ (expit(logits) - present) + change
 
     weights = minimize(loss_and_gradient, start, jac=True).x
-    return replace(calibration, labels=LabelWeights(*rounded(weights)))
+    return replace(tuning, labels=LabelWeights(*rounded(weights)))

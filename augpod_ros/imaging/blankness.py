@@ -1,0 +1,55 @@
+"""Telling a frame that holds no picture, such as one from behind a covered lens.
+
+Networks never saw such frames, and find objects in them. A picture has an edge that stands out from
+the noise at some scale. Noise has none: it is alike everywhere, and fades as pixels are averaged.
+"""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from augpod_ros.frames import RgbImage
+
+_SMALLEST_SIDE = 8
+_GLANCE_SIDE, _COARSEST_SIDE = 48, 12
+# A third difference is zero on any gradient or vignette, and twice the height at an edge.
+_DIFFERENCE = np.array([[-1, 3, -3, 1]], np.float32)
+_ROUNDING = 3.5  # more than a step or a speck of one grey level can give
+_OUTLIER = 7.0  # times the noise; normal noise stays under 6 in the largest frame
+_FADING = 0.75  # for each halving of the frame: white noise fades to 0.5, and a scene stays at 1
+_GRAIN = 1  # halvings over which demosaicing and compression hold noise together
+
+
+def is_blank(rgb: RgbImage) -> bool:
+    if min(rgb.shape[:2]) < _SMALLEST_SIDE:
+        return True
+    step = min(rgb.shape[:2]) // _GLANCE_SIDE
+    # Nearly every real frame is known from a few of its pixels.
+    return not ((step > 1 and _has_edges(rgb[::step, ::step])) or _has_edges(rgb))
+
+
+def _has_edges(rgb: RgbImage) -> bool:
+    level = cv2.medianBlur(np.ascontiguousarray(rgb), 3).astype(np.float32)  # without hot pixels
+    noise, halvings = np.inf, 0
+    while True:
+        # Noise in rows or columns is stronger one way, so each way has its own level.
+        peaks, spreads = np.array([_differences(level, way) for way in (0, 1)]).T
+        noise = np.minimum(spreads, noise * _FADING) if halvings > _GRAIN else spreads
+        if (peaks > np.maximum(_OUTLIER * noise, _ROUNDING)).any():
+            return True
+        height, width = level.shape[0] // 2, level.shape[1] // 2
+        if min(height, width) < _COARSEST_SIDE:
+            return False
+        level = cv2.resize(
+            level[: 2 * height, : 2 * width], (width, height), None, 0, 0, cv2.INTER_AREA
+        )
+        halvings += 1
+
+
+def _differences(level: NDArray[np.float32], way: int) -> tuple[float, float]:
+    """The largest, and the root mean square."""
+    if way:
+        found = cv2.filter2D(level, -1, _DIFFERENCE)[:, 2:-1]
+    else:
+        found = cv2.filter2D(level, -1, _DIFFERENCE.T)[2:-1]
+    return cv2.norm(found, cv2.NORM_INF), cv2.norm(found) / found.size**0.5
