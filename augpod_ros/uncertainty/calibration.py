@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from augpod_ros.classes import class_key
 from augpod_ros.common.declared import Declared, setting
+from augpod_ros.tracking.motion import Motion
 from augpod_ros.uncertainty.merging import Indices
 from augpod_ros.uncertainty.tuning import Selection, Tuning
 
@@ -74,6 +75,7 @@ class Calibration:
 
     binding: Binding | None = None
     fits: tuple[Fit, ...] = ()
+    motion: Motion | None = None  # for a Tracker, where there were labelled tracks
     # For the classes that no fit covers. It is the detector's, and so not in the file.
     usual: Selection = field(default_factory=Selection)
     holds: bool = True  # False where a file of version 1 is applied to other sampling

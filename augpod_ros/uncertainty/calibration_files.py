@@ -13,6 +13,7 @@ from augpod_ros.common.declared import Declared, Rule
 from augpod_ros.common.paths import PACKAGE_DATA
 from augpod_ros.common.yaml_files import parse_yaml_mapping, read_yaml_mapping
 from augpod_ros.errors import InputError, suggestion
+from augpod_ros.tracking.motion import Motion
 from augpod_ros.uncertainty.calibration import STORED, UNRECORDED, Binding, Calibration, Fit
 from augpod_ros.uncertainty.tuning import Scope, Selection, Tuning
 
@@ -29,6 +30,8 @@ Section = TypeVar("Section", bound=Declared)
 def calibration_text(calibration: Calibration) -> str:
     lines = [f"{FORMAT_KEY}: {FORMAT_VERSION}"]
     lines += _section_lines("binding", calibration.binding or Binding(), 0)
+    if calibration.motion:
+        lines += _section_lines("motion", calibration.motion, 0)
     lines.append("fits:")
     for fit in calibration.fits:
         names = yaml.safe_dump(list(fit.classes), default_flow_style=True, width=2**20).strip()
@@ -126,7 +129,7 @@ def _version_1(content: dict[str, Any]) -> Calibration:
 
 
 def _version_2(content: dict[str, Any]) -> Calibration:
-    _check_known(content, ("binding", "fits"))
+    _check_known(content, ("binding", "motion", "fits"))
     binding, entries = _section(content, "binding", Binding()), content.get("fits")
     if not (isinstance(entries, list) and entries and all(isinstance(e, dict) for e in entries)):
         raise InputError("the list 'fits' is missing")
@@ -134,7 +137,8 @@ def _version_2(content: dict[str, Any]) -> Calibration:
     claimed = [key for fit in fits for key in set(map(class_key, fit.classes)) or ("",)]
     if len(set(claimed)) < len(claimed):
         raise InputError("two fits are for the same class")
-    return Calibration(binding, fits)
+    motion = _section(content, "motion", Motion()) if "motion" in content else None
+    return Calibration(binding, fits, motion)
 
 
 def _fit(content: dict[Any, Any]) -> Fit:

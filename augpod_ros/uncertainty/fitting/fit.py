@@ -100,7 +100,7 @@ class Fitter:
 
         fit = Fit(*(fit_scale(observations, tuning, self._floor) for tuning in (robot, pdq)))
         fits = joined(fit, self.classes, self._all, self.in_use)
-        return Calibration(self.binding, fits, self.in_use.usual)
+        return Calibration(self.binding, fits, self.in_use.motion, self.in_use.usual)
 
 
 def _refuse_copies(observations: Sequence[Observation], in_use: Calibration) -> None:
