@@ -1,4 +1,4 @@
-"""`augpod detect`: run the detector over stored frames."""
+"""`augpod detect`: run the detector over stored frames, or calibrate stored detections."""
 
 import argparse
 import logging
@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from augpod_ros.cli.flags import add_detector_flags
-from augpod_ros.cli.inputs import add_input_flags, fresh_detections, open_input
+from augpod_ros.cli.inputs import (
+    add_detections_flags,
+    add_input_flags,
+    fresh_detections,
+    open_input,
+    stored_detections,
+)
+from augpod_ros.cli.stored import calibrated
 from augpod_ros.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--draw", type=Path, metavar="DIR", help="Also save each frame with its detections drawn."
     )
     parser.add_argument("--overwrite", action="store_true", help="Replace what is at --out.")
+    add_detections_flags(parser)
     add_detector_flags(parser)
 
 
@@ -40,11 +48,16 @@ def run(arguments: argparse.Namespace) -> None:
     if not (arguments.out or arguments.draw):
         raise InputError("give --out, --draw or both")
     frames = open_input(arguments)
-    pairs = _counted(with_progress(fresh_detections(frames, arguments), "Detecting", frames.count))
+    if arguments.detections or arguments.detections_topic:
+        pairs = calibrated(stored_detections(frames, arguments) or iter(()), arguments)
+    else:
+        pairs = fresh_detections(frames, arguments)
+    pairs = _counted(with_progress(pairs, "Detecting", frames.count))
     if arguments.draw:
         pairs = _drawn(pairs, arguments.draw)
     if arguments.out:
-        check_not_an_input(arguments.out, arguments.input, arguments.truth, arguments.config)
+        inputs = arguments.input, arguments.truth, arguments.config, *arguments.detections
+        check_not_an_input(arguments.out, *inputs)
         if arguments.draw and arguments.draw.resolve().is_relative_to(arguments.out.resolve()):
             raise InputError(f"{arguments.draw}: --draw cannot be inside --out")
         write_detections(

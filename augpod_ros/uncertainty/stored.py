@@ -14,12 +14,6 @@ from augpod_ros.uncertainty.tuning import EVERYTHING
 
 Pair = tuple[Frame, Detections | None]
 
-# The settings that act after the network, and so on stored detections too.
-SETTINGS = (
-    "calibration", "tuned_for", "score_threshold", "classes",
-    "covariance", "fixed_variance", "certain_labels",
-)  # fmt: skip
-
 
 class StoredCalibrator:
     """Applies `settings.calibration`, or the generic one. Assign to `settings` to change them."""
