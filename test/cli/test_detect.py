@@ -15,7 +15,7 @@ from augpod_ros.models.checkpoints import save_network
 def settings(tmp_path_factory):
     weights = tmp_path_factory.mktemp("model") / "small.safetensors"
     save_network(lively_network("maskrcnn"), weights)
-    return {"weights": weights, "samples": 2, "proposals": 20, "score_threshold": 0.1}
+    return {"weights": weights, "samples": 2, "proposals": 20, "score_threshold": 0}
 
 
 @pytest.fixture
