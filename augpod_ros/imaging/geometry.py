@@ -1,6 +1,6 @@
 """From pixels and depth to positions in a camera's optical frame: x right, y down, z forward."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.frames import Camera
+from augpod_ros.world.transforms import Rigid
 
 Array = NDArray[np.float64]
 
@@ -29,6 +30,15 @@ class Position:
     centre: Array  # (3,), metres
     covariance: Array  # (3, 3), square metres
     size: Array  # (3,): the box's width and height at that depth, and the range of its depths
+    axes: Array = field(default_factory=lambda: np.eye(3))  # its columns: the directions of `size`
+
+    def moved(self, rigid: Rigid) -> "Position":
+        """The same position in another frame."""
+        turn = rigid.rotation
+        covariance = turn @ self.covariance @ turn.T
+        return Position(
+            self.index, rigid.apply(self.centre), covariance, self.size, turn @ self.axes
+        )
 
 
 def scaled_camera(camera: Camera, width: int, height: int) -> Camera:

@@ -67,7 +67,7 @@ def test_any_two_frames_of_a_tree_agree_with_its_poses():
 def test_nothing_is_extrapolated_by_a_nanosecond():
     buffer = filled(link("odom", "base", 0), link("odom", "base", 1), link("base", "camera"))
     with pytest.raises(
-        LateTransform, match="from 'camera' to 'odom'.*'odom' -> 'base' is .* behind"
+        LateTransform, match=r"from 'camera' to 'odom'.*'odom' -> 'base' is .* behind"
     ):
         buffer.lookup("odom", "camera", EPOCH + SECOND + 1)
     with pytest.raises(MissingTransform, match="'odom' -> 'base' starts") as caught:
