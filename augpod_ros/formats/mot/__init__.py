@@ -1,0 +1,1 @@
+"""MOTChallenge: sequence folders, and text files of boxes."""
