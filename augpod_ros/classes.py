@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
+from pathlib import Path
 
+from augpod_ros.common.name_lists import read_names
 from augpod_ros.errors import InputError, suggestion
 
 
@@ -42,6 +44,18 @@ _SYNONYMS = {
     "tvmonitor": "tv",
     "computermonitor": "tv",
 }
+
+
+def listed_classes(given: str) -> tuple[str, ...]:
+    """By class id, with '' for an unused one, from 'A,B,C', a file, 'coco' or 'coco91'.
+
+    The file has a name on each line, or is a YOLO dataset's YAML.
+    """
+    if known := {"coco": COCO_CLASSES, "coco91": COCO_SLOTS}.get(given.lower()):
+        return known
+    if "," not in given and (Path(given).suffix or Path(given).is_file()):
+        return tuple(read_names(Path(given)))
+    return _names(given)
 
 
 def spelling_key(name: str) -> str:

@@ -22,6 +22,8 @@ class Truth:
     height: int
     class_names: tuple[str, ...]  # every class that was labelled, in this frame or not
     objects: tuple[TruthObject, ...]
+    # Boxes of things that are neither right nor wrong to report, such as a person's reflection.
+    distractors: tuple[tuple[float, float, float, float], ...] = ()
 
     @property
     def boxes(self) -> NDArray[np.float64]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from augpod_ros.classes import COCO_CLASSES, COCO_SLOTS
+from augpod_ros.classes import listed_classes
 from augpod_ros.cli.flags import detector_settings, given_flags
 from augpod_ros.errors import InputError
 from augpod_ros.settings import Settings
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_CLASS_LISTS = {"coco": COCO_CLASSES, "coco91": COCO_SLOTS}
+_WITHOUT_LABELS = ("detect", "bench")
 
 
 def add_input_flags(
@@ -28,14 +28,23 @@ def add_input_flags(
         type=Path,
         metavar=metavar,
         nargs=None if required else "?",
-        help="An image, a folder of images, a video, a COCO file, an RVC1 folder or a bag.",
+        help="An image, a folder of images, a video, a labelled dataset or a bag.",
     )
     group = parser.add_argument_group("input")
     group.add_argument(
         "--truth",
         type=Path,
         metavar="PATH",
-        help="Labels to use instead of the input's own: a COCO file, an RVC1 folder or a bag.",
+        help="Labels to use instead of the input's own: COCO, YOLO, Pascal VOC, CVAT, labelme, "
+        "MOTChallenge, RVC1 or a bag.",
+    )
+    group.add_argument(
+        "--split", metavar="NAME", help="Such as train, val or test, if the labels have several."
+    )
+    group.add_argument(
+        "--label-format",
+        choices=("coco", "yolo", "voc", "cvat", "labelme"),
+        help="Which labels to read, if a folder holds them in several formats.",
     )
     group.add_argument("--image-topic", metavar="TOPIC", help="The camera, if a bag has several.")
     group.add_argument("--truth-topic", metavar="TOPIC", help="The truth, if a bag has several.")
@@ -53,6 +62,9 @@ def open_input(arguments: argparse.Namespace, with_geometry: bool = False) -> "F
         image_topic=arguments.image_topic,
         truth_topic=truth_topic,
         with_geometry=with_geometry,
+        split=arguments.split,
+        label_format=arguments.label_format,
+        needs_labels=arguments.command not in _WITHOUT_LABELS,
     )
 
 
@@ -64,8 +76,9 @@ def add_detections_flags(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATH",
-        help="An RVC1 submission, COCO results, a bag, or a topic of the input bag. By default "
-        "those recorded in the input are used, unless there are none or a detector flag is given.",
+        help="An RVC1 submission, COCO results, a folder of YOLO predictions, a bag, or a topic of "
+        "the input bag. By default those recorded in the input are used, unless there are none "
+        "or a detector flag is given.",
     )
     group.add_argument(
         "--detections-topic", metavar="TOPIC", help="The detections, if a bag has several."
@@ -74,7 +87,7 @@ def add_detections_flags(parser: argparse.ArgumentParser) -> None:
         "--detections-classes",
         metavar="NAMES",
         help="What the detections' class ids 0, 1, ... mean: A,B,C, a file with a name on "
-        "each line, coco (80 classes) or coco91 (COCO's category ids).",
+        "each line, a YOLO data.yaml, coco (80 classes) or coco91 (COCO's category ids).",
     )
     group.add_argument(
         "--coco-box-plus-one",
@@ -161,11 +174,4 @@ def _has_recorded_detections(path: Path | None) -> bool:
 def _class_names(given: str | None) -> dict[int, str] | None:
     if given is None:
         return None
-    names: Iterable[str] = _CLASS_LISTS.get(given.lower()) or given.split(",")
-    if "," not in given and (Path(given).suffix or Path(given).is_file()):
-        try:
-            lines = Path(given).read_text("utf-8-sig").splitlines()
-        except UnicodeError as error:
-            raise InputError(f"{given}: not UTF-8 text") from error
-        names = filter(str.strip, lines)
-    return {number: name.strip() for number, name in enumerate(names) if name.strip()}
+    return {number: name for number, name in enumerate(listed_classes(given)) if name}

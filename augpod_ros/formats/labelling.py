@@ -7,7 +7,8 @@ from dataclasses import replace
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.documents import located
 from augpod_ros.formats.core.frame_source import FrameSource, with_truth
-from augpod_ros.formats.core.sizes import with_checked_streams
+from augpod_ros.formats.core.sheets import PendingTruth
+from augpod_ros.formats.core.sizes import picture_size, with_checked_streams
 from augpod_ros.frames import Frame
 
 logger = logging.getLogger(__name__)
@@ -52,4 +53,8 @@ def _labelled(frame: Frame, entry: Frame) -> Frame:
     stamp = entry.stamp_ns if frame.stamp_ns is None else frame.stamp_ns
     sequence = entry.sequence or frame.sequence
     frame = replace(frame, image_id=entry.image_id, sequence=sequence, stamp_ns=stamp)
-    return with_truth(frame, entry.truth) if entry.truth else frame
+    truth = entry.truth
+    if isinstance(truth, PendingTruth):
+        size = picture_size(frame)
+        truth = truth.at_size(*size) if size else None
+    return with_truth(frame, truth) if truth else replace(frame, truth=None)

@@ -14,6 +14,7 @@ from augpod_ros.formats.core.sizes import with_checked_sizes
 from augpod_ros.formats.outputs import check_bag_path, check_results_path, replacing
 from augpod_ros.formats.rvc1.pairing import folder_pairs, sequence_file, submission_pairs
 from augpod_ros.formats.rvc1.submissions import Submission, write_submission
+from augpod_ros.formats.yolo.predictions import holds_predictions, prediction_pairs
 
 FORMATS = ("rvc1", "coco", "bag")
 
@@ -49,7 +50,9 @@ def _pairs(
         raise InputError(f"{path}: not a bag, so --detections-topic does not apply")
     given: Categories = dict((class_names or {}).items())
     if path.is_dir():
-        return folder_pairs(frames, path)
+        if not holds_predictions(path):
+            return folder_pairs(frames, path)
+        return prediction_pairs(frames, path, given)
     document = read_json(path)
     if isinstance(document, list):
         return result_pairs(frames, document, path, coco_box_plus_one, given)

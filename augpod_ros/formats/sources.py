@@ -1,32 +1,29 @@
 """Opening any input as frames."""
 
 import logging
+import os
+import re
 from pathlib import Path
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.bags.layout import is_bag
-from augpod_ros.formats.coco.reader import coco_frames
-from augpod_ros.formats.core.documents import read_json
+from augpod_ros.formats import exports
+from augpod_ros.formats.bags.layout import METADATA_FILE, is_bag
 from augpod_ros.formats.core.frame_source import FrameSource
-from augpod_ros.formats.core.images import ImageFile, image_files
+from augpod_ros.formats.core.images import ImageFile
+from augpod_ros.formats.core.label_sets import Choice, LabelSet, listing
 from augpod_ros.formats.core.names import IMAGE_SUFFIXES, stamp_in_name
+from augpod_ros.formats.core.sheets import without_pending
+from augpod_ros.formats.core.tree import Tree
 from augpod_ros.formats.core.video_names import VIDEO_SUFFIXES
 from augpod_ros.formats.labelling import attach_truth
 from augpod_ros.formats.rvc1 import truth as rvc1_truth
 from augpod_ros.frames import Frame
 
-__all__ = ["FrameSource", "open_frames", "reads_as_bag"]
+__all__ = ["FrameSource", "label_sets", "open_frames", "reads_as_bag"]
 
 logger = logging.getLogger(__name__)
 
-# Ours, Roboflow's, Label Studio's, FiftyOne's (and one RVC1 sequence's), then COCO's and CVAT's.
-_DATASET_FILES = (
-    "instances.json",
-    "_annotations.coco.json",
-    "result.json",
-    "labels.json",
-    "annotations/instances*.json",
-)
+_EXPORT_FOLDER = re.compile(r"\.$|label|annot|image|train|val|test|obj", re.IGNORECASE)
 
 
 def open_frames(
@@ -36,11 +33,16 @@ def open_frames(
     image_topic: str | None = None,
     truth_topic: str | None = None,
     with_geometry: bool = False,
+    split: str | None = None,
+    label_format: str | None = None,
+    needs_labels: bool = True,
 ) -> FrameSource:
-    """The frames of an image, folder, video, COCO file, RVC1 folder or bag.
+    """The frames of an image, folder, video, labelled dataset or bag.
 
     `truth` replaces the labels that `path` has. Without `path`, it gives the frames as well.
-    Depth and camera are read only `with_geometry`.
+    `split` and `label_format` choose among several sets of labels; unless it `needs_labels`, a
+    folder that leaves the choice open gives all its pictures. Depth and camera are read only
+    `with_geometry`.
     """
     if path is None or path == truth:
         path, truth = truth, None
@@ -53,18 +55,42 @@ def open_frames(
         raise InputError(f"{path}: not a bag, so --image-topic does not apply")
     if truth_topic and not reads_as_bag(truth or path):
         raise InputError(f"{truth or path}: not a bag, so --truth-topic does not apply")
+    choice = Choice(split, label_format)
     if truth is None:
-        return _required(_open(path, image_topic, truth_topic, with_geometry), path)
-    labels = _required(_open(truth, truth_topic=truth_topic, pictures=False), truth)
-    frames = _open(path, image_topic, None, with_geometry, own_truth=False)
+        own = _open(
+            path, choice, image_topic, truth_topic, with_geometry, needs_labels=needs_labels
+        )
+        return without_pending(_required(own, path))
+    labels = _required(_open(truth, choice, truth_topic=truth_topic, pictures=False), truth)
+    frames = _open(path, Choice(), image_topic, None, with_geometry, own_truth=False)
     if frames is None:  # a bag of detections alone
-        return labels
+        return without_pending(labels)
     return attach_truth(frames, labels, in_label_order=path.is_dir() and not reads_as_bag(path))
+
+
+def label_sets(path: Path) -> list[LabelSet]:
+    """What `split` and `label_format` choose from."""
+    if path.is_dir():
+        return [] if reads_as_bag(path) else exports.folder_sets(Tree(path))
+    is_labels = path.is_file() and path.suffix.lower() in exports.LABEL_SUFFIXES
+    return exports.file_sets(path) if is_labels and not is_bag(path) else []
 
 
 def reads_as_bag(path: Path) -> bool:
     """A folder with labels is that dataset, even if a bag of it has been put there too."""
-    return is_bag(path) and not (path.is_dir() and _dataset_files(path))
+    return is_bag(path) and not (path.is_dir() and _is_export(path))
+
+
+def _is_export(folder: Path) -> bool:
+    """Unlike a folder of recordings that also holds some frames which were unpacked to label."""
+    if exports.dataset_files(folder):
+        return True
+    if (folder / METADATA_FILE).exists():
+        return False
+    tree = Tree(folder)
+    sets = exports.folder_sets(tree) if tree.pictures() else []
+    places = (one.path if one.path.is_dir() else one.path.parent for one in sets)
+    return any(_EXPORT_FOLDER.match(os.path.relpath(place, folder)) for place in places)
 
 
 def _required(frames: FrameSource | None, path: Path) -> FrameSource:
@@ -78,14 +104,24 @@ def _required(frames: FrameSource | None, path: Path) -> FrameSource:
 
 def _open(
     path: Path,
+    choice: Choice,
     image_topic: str | None = None,
     truth_topic: str | None = None,
     with_geometry: bool = False,
     *,
     pictures: bool = True,
     own_truth: bool = True,
+    needs_labels: bool = True,
 ) -> FrameSource | None:
-    if reads_as_bag(path):
+    suffix, is_recording = path.suffix.lower(), reads_as_bag(path)
+    if not is_recording:
+        if path.is_dir():
+            return _open_folder(path, choice, with_geometry, own_truth, needs_labels)
+        if suffix in exports.LABEL_SUFFIXES and (sets := exports.file_sets(path, with_geometry)):
+            return choice.among(sets, path).open()
+    if choice:
+        raise InputError(f"{path}: not a dataset, so --split and --label-format do not apply")
+    if is_recording:
         from augpod_ros.formats.bags.frames import bag_frames
 
         return bag_frames(
@@ -96,52 +132,59 @@ def _open(
             own_truth=own_truth,
             with_geometry=with_geometry,
         )
-    if path.is_dir():
-        return _open_folder(path, with_geometry)
-    suffix = path.suffix.lower()
-    if suffix == ".json":
-        return _open_json(path, with_geometry)
     if suffix in IMAGE_SUFFIXES:
         return _pictures(path, path.parent, [path])
     if suffix in VIDEO_SUFFIXES:
         from augpod_ros.formats.video import video_frames
 
         return video_frames(path)
-    known = " ".join((*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, ".json .mcap .db3 .bag"))
+    if suffix == ".zip":
+        raise InputError(f"{path}: unzip it, and give the folder")
+    known = " ".join((*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, ".json .xml .yaml .mcap .db3 .bag"))
     raise InputError(f"{path}: not an image, video, dataset or bag ({known})")
 
 
-def _open_json(path: Path, with_geometry: bool) -> FrameSource:
-    document = read_json(path)
-    if path.name == rvc1_truth.LABELS_FILE and rvc1_truth.is_rvc1_labels(document):
-        return rvc1_truth.rvc1_frames(path, [path.parent])
-    return coco_frames(document, path, with_geometry)
-
-
-def _open_folder(folder: Path, with_geometry: bool) -> FrameSource:
-    if len(found := _dataset_files(folder)) > 1:
-        raise InputError(f"{folder}: name one of its datasets: {', '.join(map(str, found))}")
-    if found:
-        logger.info("reading the frames that %s lists", found[0])
-        return _open_json(found[0], with_geometry)
-    if sequences := rvc1_truth.sequence_folders(folder):
+def _open_folder(
+    folder: Path, choice: Choice, with_geometry: bool, own_truth: bool, needs_labels: bool
+) -> FrameSource:
+    named = exports.dataset_files(folder)
+    sequences = [] if named else rvc1_truth.sequence_folders(folder)
+    if sequences and not choice and not exports.is_coco(sequences[0] / rvc1_truth.LABELS_FILE):
         return rvc1_truth.rvc1_frames(folder, sequences)
-    if files := image_files(folder):
+    if len(named) == 1 and not choice and not (own_truth and needs_labels):
+        return exports.file_sets(named[0], with_geometry)[0].open()
+    tree = Tree(folder)
+    tree.report_unread_pictures()
+    if own_truth or not tree.pictures():
+        sets = exports.folder_sets(tree, with_geometry)
+        if choice or (sets and (needs_labels or not tree.pictures())):
+            return _open_set(choice.among(sets, folder), tree, len(sets) == 1 and not named)
+        if sets and (frames := _covering(sets, tree)):
+            return frames
+        if sets:
+            logger.warning("%s: taking all its pictures, without %s", folder, listing(sets))
+        else:
+            exports.report_unread_labels(tree)
+    if files := tree.pictures_in_order():
         return _pictures(folder, folder, files)
     raise InputError(f"{folder}: holds no images, dataset or bag")
 
 
-def _dataset_files(folder: Path) -> list[Path]:
-    found = (path for pattern in _DATASET_FILES for path in sorted(folder.glob(pattern)))
-    return list(filter(_lists_frames, found))
+def _open_set(chosen: LabelSet, tree: Tree, counts_pictures: bool) -> FrameSource:
+    logger.info("reading the labels of %s", chosen)
+    frames = chosen.open()
+    if counts_pictures and (more := len(tree.pictures()) - (frames.count or 0)) > 0:
+        logger.warning("%s: %d other pictures are no part of these labels", tree.root, more)
+    return frames
 
 
-def _lists_frames(path: Path) -> bool:
-    """People call their detections result.json too."""
-    if path.name != "result.json":
-        return True
-    document = read_json(path)
-    return isinstance(document, dict) and "images" in document
+def _covering(sets: list[LabelSet], tree: Tree) -> FrameSource | None:
+    """The one set of labels, if reading it costs no picture."""
+    try:
+        frames = sets[0].open() if len(sets) == 1 else None
+    except InputError:
+        return None
+    return frames if frames and frames.count == len(tree.pictures()) else None
 
 
 def _pictures(path: Path, root: Path, files: list[Path]) -> FrameSource:

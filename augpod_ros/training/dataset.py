@@ -3,19 +3,22 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import NamedTuple
 
 import numpy as np
 
 from augpod_ros.classes import BACKGROUND, class_key
 from augpod_ros.common.progress import with_progress
 from augpod_ros.errors import InputError
+from augpod_ros.formats.core.frame_source import DamagedFrame
 from augpod_ros.formats.core.images import ImageFile
-from augpod_ros.formats.sources import open_frames
+from augpod_ros.formats.core.label_sets import listing
+from augpod_ros.formats.sources import label_sets, open_frames
 from augpod_ros.frames import Frame
 from augpod_ros.training.recipe import Recipe
 from augpod_ros.truth import Truth
@@ -45,8 +48,9 @@ def truth_of(frame: Frame) -> Truth:
 
 def load_dataset(recipe: Recipe, scratch: Path) -> Dataset:
     """Join the recipe's datasets by class name. Pictures from bags are kept under `scratch`."""
-    training = _read_all(recipe.data, recipe.truth, recipe, scratch)
-    validation = _read_all(recipe.validation, recipe.validation_truth, recipe, scratch)
+    learnt, scored_on = _parts(recipe)
+    training = [_read(part, recipe, scratch) for part in learnt]
+    validation = [_read(part, recipe, scratch) for part in scored_on]
     class_names = _class_names(recipe.classes, [frame for part in training for frame in part])
     generator = np.random.default_rng(0)  # runs with different seeds are scored alike
     if not validation:
@@ -62,28 +66,64 @@ def load_dataset(recipe: Recipe, scratch: Path) -> Dataset:
     )
 
 
-def _read_all(
-    paths: Sequence[str], truths: Sequence[str], recipe: Recipe, scratch: Path
-) -> list[list[Frame]]:
-    return [
-        _read(Path(path).expanduser(), Path(truth).expanduser() if truth else None, recipe, scratch)
-        for path, truth in zip_longest(paths, truths)
-    ]
+class _Part(NamedTuple):
+    path: Path
+    truth: Path | None
+    split: str | None
 
 
-def _read(path: Path, truth: Path | None, recipe: Recipe, scratch: Path) -> list[Frame]:
+def _parts(recipe: Recipe) -> tuple[list[_Part], list[_Part]]:
+    """What to learn from and what to score on. An export's test split is neither."""
+    learnt, scored_on = [], []
+    for part, splits in _with_splits(recipe.data, recipe.truth, ("train", "trainval")):
+        learnt.append(part)
+        if part.split == "train" and "val" in splits and not recipe.validation:
+            scored_on.append(part._replace(split="val"))
+    given = _with_splits(recipe.validation, recipe.validation_truth, ("val",))
+    return learnt, scored_on + [part for part, _ in given]
+
+
+def _with_splits(
+    paths: Sequence[str], truths: Sequence[str], wanted: tuple[str, ...]
+) -> Iterator[tuple[_Part, list[str]]]:
+    for name, labels in zip_longest(paths, truths):
+        path, truth = Path(name).expanduser(), Path(labels).expanduser() if labels else None
+        sets = label_sets(truth or path)
+        splits = [one.split for one in sets] if len(sets) > 1 else []
+        split = next((split for split in wanted if splits.count(split) == 1), None)
+        if splits and split is None:
+            raise InputError(
+                f"{truth or path}: has no one {wanted[0]} split among {listing(sets)}; give the "
+                "paths of those to use"
+            )
+        yield _Part(path, truth, split), splits
+
+
+def _read(part: _Part, recipe: Recipe, scratch: Path) -> list[Frame]:
+    path, truth, split = part
     source = open_frames(
-        path, truth=truth, image_topic=recipe.image_topic, truth_topic=recipe.truth_topic
+        path,
+        truth=truth,
+        split=split,
+        image_topic=recipe.image_topic,
+        truth_topic=recipe.truth_topic,
     )
-    frames, folder = [], Path(mkdtemp(dir=scratch))
+    frames, damaged, folder = [], [], Path(mkdtemp(dir=scratch))
     for frame in with_progress(source.labelled(), f"Reading {path.name}", source.count):
         if frame.read_image is None:
             raise InputError(f"{path}: there is no picture for {frame.name}")
         if isinstance(frame.read_image, ImageFile):
-            frame.read_image.path.stat()  # a missing file should not end the run hours from now
+            frame.read_image.size()  # a missing file should not end the run hours from now
             frames.append(frame)
-        else:
+            continue
+        try:
             frames.append(_spooled(frame, folder / f"{len(frames)}.npy"))
+        except DamagedFrame as error:
+            damaged.append(str(error))
+    if not frames:
+        raise InputError(f"{path}: {damaged[0]}")
+    if damaged:
+        logger.warning("%s: %d frames are left out; first: %s", path, len(damaged), damaged[0])
     return frames
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -181,3 +182,20 @@ def test_our_results_remember_the_size_of_their_pictures(case, augpod, format):
     write_detections(pairs, Path("ours.json"), format)
     outcome = augpod("eval", "--truth", "rf/_annotations.coco.json", "--detections", "ours.json")
     assert "128x72, but the labels say 64x64" in outcome.err
+
+
+def test_the_root_of_an_export_gives_its_labels(case, augpod, score):
+    case("dataset-folders")
+    assert augpod("pack", "labelme", "--out", "bag").status == 0
+    for truth in ("bag", "labelme", "yolo", "yolo/data.yaml", "roboflow/valid"):
+        assert score(truth, "found.json")["pdq"] == pytest.approx(1)
+    error = augpod("eval", "--truth", "roboflow", "--detections", "found.json").err
+    assert "roboflow/train/" in error and "roboflow/valid/" in error
+
+
+@pytest.mark.skipif(not find_spec("PIL._avif"), reason="Pillow reads AVIF from 11.3")
+@pytest.mark.parametrize(("folder", "count"), [("photos", 2), ("cvat", 1)])
+def test_avif_pictures_are_read(case, augpod, folder, count):
+    case("avif")
+    assert augpod("pack", folder, "--out", "bag").status == 0
+    assert [frame.read_image().ndim for frame in open_frames(Path("bag"))] == [3] * count

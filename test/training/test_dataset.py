@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from support.label_files import WRITERS, write_splits
 from support.shapes import shape_frames
 
 from augpod_ros.errors import InputError
@@ -58,3 +59,12 @@ def test_a_bag_stays_on_disk_and_its_end_is_held_out(tmp_path):
     assert held < 2 * frames[0].read_image().nbytes
     for loaded, original in zip(dataset.validation, frames[-2:], strict=True):
         np.testing.assert_array_equal(loaded.read_image(), original.read_image())
+
+
+@pytest.mark.parametrize("format", WRITERS)
+def test_an_exports_splits_are_taken_as_they_are_meant(tmp_path, format):
+    export = tmp_path / "export"
+    write_splits(export, format)
+    for recipe in (Recipe(data=str(export)), Recipe(data=str(export), validation=str(export))):
+        dataset = load_dataset(recipe, tmp_path)
+        assert (names(dataset.training), names(dataset.validation)) == (["train.png"], ["val.png"])

@@ -13,7 +13,7 @@ from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.formats.coco.identities import Entry
 from augpod_ros.formats.coco.numbering import by_file_name, read_numbering, stem_id
-from augpod_ros.formats.core.class_numbers import Categories
+from augpod_ros.formats.core.class_numbers import Categories, NumberedClasses
 from augpod_ros.formats.core.documents import (
     FORMAT_VERSION,
     VERSION_KEY,
@@ -51,7 +51,7 @@ def result_pairs(
         last = entries[-1] if entries else {}
         unanswered = frames.name_index(map(str, last.get("unanswered", ())))
         tracks = TrackNumbers() if any("track_id" in entry for entry in entries) else None
-    classes, groups, find = _Classes(categories), dict(numbering.groups), numbering.finder()
+    classes, groups, find = NumberedClasses(categories), dict(numbering.groups), numbering.finder()
     for frame in frames:
         with located(f"{path}: {frame.name}"):
             group = groups.pop(find(frame) or "", [])
@@ -106,37 +106,16 @@ def _named_detections(group: list[Entry], usual: tuple[str, ...], box_plus_one: 
     return Detections(*_geometry(group, box_plus_one), label_probs, names)
 
 
-class _Classes:
-    """The classes of some categories, of which two may be one class."""
-
-    def __init__(self, categories: Categories) -> None:
-        self.names = tuple(dict.fromkeys(categories.values()))
-        column_of = {name: column for column, name in enumerate(self.names)}
-        self.columns = {id_key(number): column_of[name] for number, name in categories.items()}
-        self.in_id_order = np.array(list(self.columns.values()), np.int64)
-
-
-def _numbered_detections(group: list[Entry], classes: _Classes, box_plus_one: bool) -> Detections:
-    names, columns = classes.names, classes.columns
-    label_probs = np.empty((len(group), len(names)))
-    class_ids, scores = [], []
+def _numbered_detections(
+    group: list[Entry], classes: NumberedClasses, box_plus_one: bool
+) -> Detections:
+    columns = classes.columns([id_key(entry["category_id"]) for entry in group])
+    scores = np.array([float(entry["score"]) for entry in group])
+    label_probs = classes.shared_out(columns, scores)
     for row, entry in zip(label_probs, group, strict=True):
-        category, score = id_key(entry["category_id"]), float(entry["score"])
-        if category not in columns:
-            raise InputError(f"category_id {category} is not among the truth's categories")
-        class_ids.append(columns[category])
-        scores.append(score)
-        if (all_scores := entry.get("all_scores")) is None:
-            # The official evaluator shares what is left among the other classes.
-            row[:] = max(1 - score, 0) / max(len(names) - 1, 1)
-            row[columns[category]] = score
-        elif len(all_scores) == len(columns):
-            row[:] = np.bincount(classes.in_id_order, np.array(all_scores, np.float64))
-        else:
-            raise InputError(
-                f"all_scores has {len(all_scores)} values for {len(columns)} categories"
-            )
-    return Detections(*_geometry(group, box_plus_one), label_probs, names, class_ids, scores)
+        if entry.get("all_scores") is not None:
+            row[:] = classes.gathered(entry["all_scores"])
+    return Detections(*_geometry(group, box_plus_one), label_probs, classes.names, columns, scores)
 
 
 def _own_categories(class_names: Sequence[str]) -> Categories:

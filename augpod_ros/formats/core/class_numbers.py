@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,35 @@ class NumberedBoxes(NamedTuple):
     boxes: NDArray[np.float64]
     scores: NDArray[np.float64]
     numbers: list[str]
+
+
+class NumberedClasses:
+    """The classes of some categories, of which two may be one class."""
+
+    def __init__(self, categories: Categories) -> None:
+        self.names = tuple(dict.fromkeys(categories.values()))
+        column_of = {name: column for column, name in enumerate(self.names)}
+        self._columns = {id_key(number): column_of[name] for number, name in categories.items()}
+
+    def columns(self, numbers: Sequence[str]) -> list[int]:
+        if unknown := [number for number in numbers if number not in self._columns]:
+            raise InputError(f"category_id {unknown[0]} is not among the known categories")
+        return [self._columns[number] for number in numbers]
+
+    def shared_out(self, columns: list[int], scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """As in the official evaluator, the other classes share what a score leaves."""
+        rest = np.maximum(1 - scores, 0) / max(len(self.names) - 1, 1)
+        label_probs = np.repeat(rest[:, None], len(self.names), axis=1)
+        label_probs[np.arange(len(columns)), columns] = scores
+        return label_probs
+
+    def gathered(self, all_scores: Sequence[float]) -> NDArray[Any]:
+        """From one score for each category to one for each class."""
+        if len(all_scores) != len(self._columns):
+            raise InputError(
+                f"all_scores has {len(all_scores)} values for {len(self._columns)} categories"
+            )
+        return np.bincount(list(self._columns.values()), np.array(all_scores, np.float64))
 
 
 def count_overlaps(frames: Iterable[tuple[Truth, NumberedBoxes]]) -> Overlaps:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,13 +19,13 @@ from PIL import ExifTags, Image, ImageOps
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.bit_depth import BitDepth
 from augpod_ros.formats.core.documents import located
-from augpod_ros.formats.core.names import IMAGE_SUFFIXES, natural_key
 from augpod_ros.frames import RgbImage
 from augpod_ros.limits import MAX_IMAGE_PIXELS, check_image_size
 
 JPEG_QUALITY = 95
 DRAWN_SUFFIX = ".drawn.jpg"  # pictures with our detections on them, which are not input
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "AVIF")
+_FORMATS: tuple[str, ...] = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+_FORMATS += ("AVIF",) if find_spec("PIL._avif") else ()  # from Pillow 11.3
 _SURVEYED_FILES = 64
 _JPEG_END = b"\xff\xd9"
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
@@ -101,19 +102,6 @@ def encode_picture(pixels: NDArray[Any], suffix: str = ".png") -> bytes:
 
 def is_jpeg(name: str) -> bool:
     return name.lower().endswith((".jpg", ".jpeg"))
-
-
-def image_files(folder: Path) -> list[Path]:
-    """The pictures in a folder and below it, hidden ones aside, in natural order."""
-    found = (
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.name.endswith(DRAWN_SUFFIX)
-        and not path.is_dir()
-    )
-    return sorted(found, key=lambda path: (natural_key(path), path))
 
 
 @contextmanager

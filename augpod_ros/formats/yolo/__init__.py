@@ -1,0 +1,1 @@
+"""YOLO datasets and predictions, as Darknet, Ultralytics and labelling tools write them."""
