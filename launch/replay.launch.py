@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from launch.actions import ExecuteProcess, OpaqueFunction, Shutdown
+from launch.actions import ExecuteProcess
 from launch_ros.substitutions import ExecutableInPackage
 
 from augpod_ros.common.paths import DEMO_DRIVE
 from augpod_ros.ros.environment import large_image_profile
 from augpod_ros.ros.launch import actions as launching
+from augpod_ros.ros.launch.including import launch_description
 from augpod_ros.ros.launch.plan import is_on
-from launch import LaunchDescription
 
 NAMESPACE = "replay"  # apart from a robot's own camera and detector
 REPLAY_FLAGS = {
@@ -24,8 +24,7 @@ ARGUMENTS = {
 }
 
 
-def start(context):
-    arguments = launching.read_arguments(context, ARGUMENTS, __file__)
+def start(context, arguments, alone):
     if not any(arguments[name] for name in ("bag", "model", "weights", "config")):
         arguments["model"] = "maskrcnn-tiny"
     bag = Path(arguments["bag"] or DEMO_DRIVE).expanduser()
@@ -35,17 +34,20 @@ def start(context):
     if is_on(arguments, "rviz"):
         flags.append("--paced")
     # The launch ends when the node does, so the player can wait out a long download.
-    flags += [f"--running={NAMESPACE}", "--wait=inf"]
+    flags += [f"--running={launching.full_namespace(context, NAMESPACE)}", "--wait=inf"]
+    processes = []
+    stop = launching.stop(processes, alone)
+    command = ExecutableInPackage("augpod", "augpod_ros").perform(context)
     player = ExecuteProcess(
-        cmd=[ExecutableInPackage("augpod", "augpod_ros"), "replay", str(bag), *flags],
+        cmd=[command, "replay", str(bag), *flags],
         additional_env=large_image_profile(context.environment),
         output="screen",
         output_format="{line}",
-        on_exit=Shutdown(),
+        on_exit=stop,
     )
-    node = launching.detector_actions(context, arguments, NAMESPACE, on_exit=Shutdown())
-    return [*node, player]
+    processes += [*launching.detector_actions(context, arguments, NAMESPACE, stop), player]
+    return processes
 
 
 def generate_launch_description():
-    return LaunchDescription([*launching.declare(ARGUMENTS), OpaqueFunction(function=start)])
+    return launch_description(__file__, ARGUMENTS, start)

@@ -5,6 +5,8 @@ from augpod_ros.errors import InputError
 from augpod_ros.parameter_files import read_config
 from augpod_ros.settings import Settings
 
+TWO_ROBOTS = "/a/**:\n  ros__parameters: {seed: 1}\n/b/**:\n  ros__parameters: {seed: 2}"
+
 
 @pytest.mark.parametrize(
     ("name", "typed", "expected"),
@@ -55,8 +57,8 @@ def test_the_papers_recipes():
     [
         "samples: 7",
         "\ufeff/**:\r\n  ros__parameters:\r\n\r\n    samples: 7\r\n    use_sim_time: true\r\n",
-        "robot:\n  detector:\n    ros__parameters: {samples: 7}\n"
-        "/**:\n  ros__parameters: {samples: 2}",
+        "robot:\n  detector:\n    ros__parameters: {samples: 7}",
+        "/**:\n  ros__parameters: {samples: 2}\ndetector:\n  ros__parameters: {samples: 7}",
         "camera:\n  ros__parameters: {fps: 30}\ndetector:\n  ros__parameters: {samples: 7}",
     ],
 )
@@ -73,10 +75,19 @@ def test_config_layouts(tmp_path, text):
         ("a: " + "[" * 5000, "not valid YAML"),
         ("#" * 200_000, "larger than the limit"),
         ("model: !!python/object/apply:print [x]", "not valid YAML"),
+        ("/**:\n  ros__parameters:\n    seed: 1\n  samples: 2", "line 4: 'samples' is not under"),
+        ("/**:\n  ros__parameters:\n    seed:\n      samples: 2", "check its indentation"),
+        ("lane_detector:\n  ros__parameters: {seed: 1}", "no section is for /detector"),
+        (TWO_ROBOTS, "differs for /a/detector, /b/detector"),
     ],
-    ids=["twice", "list", "deep", "large", "code"],
+    ids=["twice", "list", "deep", "large", "code", "outside", "inside", "other", "two"],
 )
 def test_bad_configs_are_named(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(InputError, match=f"c.yaml: .*{message}"):
         read_config(tmp_path / "c.yaml")
+
+
+def test_a_namespace_chooses_between_robots(tmp_path):
+    (tmp_path / "c.yaml").write_text(TWO_ROBOTS)
+    assert read_config(tmp_path / "c.yaml", "a") == Settings(seed=1)

@@ -12,6 +12,7 @@ from augpod_ros.common.atomic import atomic_path
 from augpod_ros.formats.core.frame_source import Pair
 from augpod_ros.imaging.drawing import draw_detections
 
+MARK = b"augpod"  # the GIF's comment, by which we know our own
 _WIDTH = 640
 _MILLISECONDS_A_FRAME = 200
 
@@ -44,5 +45,10 @@ class Animation:
         first, *rest = self._pictures
         with atomic_path(path) as staged:
             first.save(
-                staged, save_all=True, append_images=rest, duration=_MILLISECONDS_A_FRAME, loop=0
+                staged,
+                save_all=True,
+                append_images=rest,
+                duration=_MILLISECONDS_A_FRAME,
+                loop=0,
+                comment=MARK,
             )

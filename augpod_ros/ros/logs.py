@@ -3,8 +3,11 @@
 import logging
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from augpod_ros.common.terminal import printable
 from augpod_ros.errors import InputError
 
 _REPEAT_SECONDS = 10.0
@@ -38,6 +41,14 @@ class Problems:
         with self._lock:
             self._log(kind, text, time.monotonic(), float("inf"))
 
+    @contextmanager
+    def optional(self, output: str, topic: str) -> Iterator[None]:
+        """A fault in one optional output must not cost the others."""
+        try:
+            yield
+        except Exception as error:
+            self.report(output, f"{topic}: no {output}: {describe(error)}")
+
     def current(self) -> list[str]:
         """What went wrong in the last few seconds."""
         since = time.monotonic() - _CURRENT_SECONDS
@@ -47,7 +58,7 @@ class Problems:
     def _log(self, kind: str, text: str, now: float, pause: float) -> None:
         if kind not in self._logged_at or now - self._logged_at[kind] > pause:
             self._logged_at[kind] = now
-            self._logger.warning(text)
+            self._logger.warning(printable(text))
 
 
 class RosLogHandler(logging.Handler):
@@ -59,6 +70,6 @@ class RosLogHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
-            self._logger.warning(record.getMessage())
+            self._logger.warning(printable(record.getMessage()))
         else:
-            self._logger.info(record.getMessage())
+            self._logger.info(printable(record.getMessage()))

@@ -14,8 +14,11 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from vision_msgs.msg import LabelInfo
 
+from augpod_ros.common.importing import explained_imports
+from augpod_ros.common.terminal import printable
 from augpod_ros.detector import Detector
 from augpod_ros.errors import InputError
+from augpod_ros.parameter_files import NODE_NAME
 from augpod_ros.ros.camera import CameraStream
 from augpod_ros.ros.diagnostics import detector_status
 from augpod_ros.ros.logs import RosLogHandler, describe
@@ -23,6 +26,7 @@ from augpod_ros.ros.messages.conversions import label_info_message
 from augpod_ros.ros.messages.decoders import choose_decoder
 from augpod_ros.ros.parameters import Parameters
 from augpod_ros.ros.topics import create_publisher
+from augpod_ros.ros.transforms import TransformListener
 from augpod_ros.ros.worker import DetectorBroken, Worker
 from augpod_ros.settings import Settings
 
@@ -38,13 +42,14 @@ class DetectorNode(LifecycleNode):
     """Configured, it holds a warm model and its publishers. Active, it also subscribes."""
 
     def __init__(self, make_detector: DetectorFactory = Detector, **options: Any) -> None:
-        super().__init__("detector", **options)
+        super().__init__(NODE_NAME, **options)
         self._make_detector = make_detector
         self._worker: Worker | None = None
         self._cameras: list[CameraStream] = []
-        self._active = False
+        self._active = self._starting = False
         self._failure: Exception | None = None
         self.parameters = Parameters(self)
+        self._transforms = TransformListener(self)
         self._labels = create_publisher(self, LabelInfo, "label_info", _LATCHED)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # Simulated time may stand still or jump back, and the node must go on.
@@ -54,8 +59,10 @@ class DetectorNode(LifecycleNode):
 
     def start(self) -> None:
         """Configure and activate, or raise what stood in the way."""
+        self._starting = True
         if self.trigger_configure() == _SUCCESS:
             self.trigger_activate()
+        self._starting = False
         if isinstance(self._failure, InputError | OSError):
             raise InputError(describe(self._failure)) from self._failure
         if self._failure:
@@ -93,10 +100,12 @@ class DetectorNode(LifecycleNode):
     ) -> TransitionCallbackReturn:
         self._failure = None
         try:
-            step()
+            with explained_imports():
+                step()
         except Exception as error:  # rclpy would swallow it without a word
             self._failure = error.with_traceback(None)
-            self.get_logger().error(describe(error))
+            if not self._starting:  # `start` raises it
+                self.get_logger().error(printable(describe(error)))
             undo()
             return TransitionCallbackReturn.FAILURE
         return _SUCCESS
@@ -107,7 +116,9 @@ class DetectorNode(LifecycleNode):
         detector = self._make_detector(self.parameters.settings)
         self._worker = Worker(detector)
         for name in dict.fromkeys(options.cameras or [""]):
-            self._cameras.append(CameraStream(self, name, self.parameters, decode, self._worker))
+            self._cameras.append(
+                CameraStream(self, name, self.parameters, decode, self._worker, self._transforms)
+            )
         self._worker.warm_up()
         self.parameters.attach(detector, on_change=self._publish_labels)
         self._publish_labels()
@@ -127,10 +138,12 @@ class DetectorNode(LifecycleNode):
             self._worker.stop()
         for camera in self._cameras:
             camera.stop_listening()
+        self._transforms.listen(False)
 
     def _watch(self) -> None:
         if self._worker and self._active:
             self._worker.raise_fault()
+            self._transforms.listen(any(camera.wants_transforms for camera in self._cameras))
             for camera in self._cameras:
                 camera.watch()
 

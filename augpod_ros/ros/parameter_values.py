@@ -7,8 +7,6 @@ from augpod_ros.common.declared import AUTO, Declared
 from augpod_ros.node_settings import NodeSettings
 from augpod_ros.settings import Settings
 
-RULES = Settings.rules() | NodeSettings.rules()
-
 
 def parameter_values(*declared: Declared) -> dict[str, Any]:
     return {name: _value(getattr(item, name)) for item in declared for name in item.rules()}

@@ -1,7 +1,6 @@
 """ROS parameters, derived from the declared settings."""
 
 import array
-import difflib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -15,9 +14,11 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from augpod_ros.common.declared import Rule
+from augpod_ros.common.terminal import printable
 from augpod_ros.errors import InputError
 from augpod_ros.node_settings import NodeSettings
-from augpod_ros.ros.parameter_values import RULES, parameter_values, split_settings
+from augpod_ros.parameter_files import RULES, is_foreign
+from augpod_ros.ros.parameter_values import parameter_values, split_settings
 from augpod_ros.settings import Settings
 
 if TYPE_CHECKING:
@@ -35,8 +36,9 @@ class Parameters:
     def __init__(self, node: Node) -> None:
         overrides = start_up_overrides(node)
         for name in overrides:
-            if name not in RULES and name.split(".")[0] != "qos_overrides":
-                _check_undeclared(node, name)
+            if not node.has_parameter(name) and is_foreign(name):
+                text = f"ignoring unknown parameter '{name}'; see docs/interfaces.md"
+                node.get_logger().warning(printable(text))
         # An empty YAML list arrives with no value, and means the default.
         given = {n: _plain(p) for n, p in overrides.items() if n in RULES and p.value is not None}
         self.settings, self.node_settings = split_settings(given, Settings(), NodeSettings())
@@ -80,15 +82,6 @@ class Parameters:
 def _plain(parameter: Parameter) -> Any:
     value = parameter.value
     return value.tolist() if isinstance(value, array.array) else value
-
-
-def _check_undeclared(node: Node, name: str) -> None:
-    """A near miss is a typo. Anything else may be meant for another node, through `/**`."""
-    if node.has_parameter(name):
-        return
-    if nearest := difflib.get_close_matches(name.lower(), RULES, n=1, cutoff=0.8):
-        raise InputError(f"unknown parameter '{name}'; did you mean '{nearest[0]}'?")
-    node.get_logger().warning(f"ignoring unknown parameter '{name}'; see docs/interfaces.md")
 
 
 def _descriptor(rule: Rule) -> ParameterDescriptor:

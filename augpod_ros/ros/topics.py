@@ -20,12 +20,14 @@ from rclpy.qos import (
 )
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
+from sensor_msgs.msg import Image
 
 from augpod_ros.common.declared import Rule
 from augpod_ros.ros.parameters import start_up_overrides
 
 _QUIET_SECONDS = 3.0
 _DEPTH = 5  # callbacks only store the message, so this queue holds no backlog
+_SMALL_DEPTH = 30  # a lost video packet costs every frame up to the next key frame
 _NAMED_POLICIES = {
     "reliability": ReliabilityPolicy,
     "durability": DurabilityPolicy,
@@ -92,11 +94,12 @@ class FollowingSubscription:
             self._heard_at = time.monotonic()
         self.close()
         self._plan = plan
+        depth = _DEPTH if plan.message_type is Image else _SMALL_DEPTH
         self._subscription = self._node.create_subscription(
             plan.message_type,
             plan.topic,
             self._receive,
-            QoSProfile(depth=_DEPTH, reliability=plan.reliability, durability=plan.durability),
+            QoSProfile(depth=depth, reliability=plan.reliability, durability=plan.durability),
             # The default warns of a mismatch that the next call here mends.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             qos_overriding_options=_overriding_options(self._node, plan.topic, "subscription"),

@@ -156,3 +156,10 @@ def test_a_fast_camera_leaves_no_backlog_and_starves_no_other(peer, front):
     assert received == dropped + len(front.results) > 2 * len(front.results)
     assert float(after["input_rate_hz"]) > float(after["output_rate_hz"]) > 0
     assert float(after["latency_ms"]) > 100
+
+
+def test_twelve_bits_in_sixteen_are_seen_as_the_eight_bit_picture(front, scene, detector):
+    result = front.ask(raw_image(scene.astype(np.uint16) << 4, "rgb16"))
+    np.testing.assert_allclose(
+        detections_from_message(result).boxes, detector(scene).boxes, atol=1e-3
+    )

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 import weakref
 from pathlib import Path
@@ -14,7 +13,7 @@ import yaml
 from rclpy.context import Context
 from rclpy.parameter import Parameter
 from support import troubled_node
-from support.ros_graph import BEST_EFFORT, TIMEOUT, FakeCamera, plain_image, raw_image
+from support.ros_graph import BEST_EFFORT, FakeCamera, plain_image, raw_image
 from vision_msgs.msg import Detection2DArray
 
 from augpod_ros.detector import Detector
@@ -101,15 +100,3 @@ def test_a_broken_detector_ends_the_process(join, settings):
         )
         assert node.stop() == 1
         assert "fails on any image: RuntimeError: the device fell off the bus" in node.log[-1]
-
-
-def test_a_python_without_torch_is_told_the_fix():
-    code = (
-        "import sys; sys.modules['torch'] = None; import augpod_ros.ros.main as m; exit(m.main())"
-    )
-    ended = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, timeout=TIMEOUT
-    )
-    assert ended.returncode == 2
-    assert "'torch" in ended.stderr and "Activate the venv" in ended.stderr
-    assert len(ended.stderr.splitlines()) == 1

@@ -4,7 +4,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo
 from support.ros_graph import next_header
-from visualization_msgs.msg import MarkerArray
+from visualization_msgs.msg import Marker, MarkerArray
 
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
@@ -67,6 +67,22 @@ def test_a_camera_info_that_cannot_be_used():
         display_camera(info(), 1280, 720)
 
 
+@pytest.mark.parametrize(("field", "index"), [("d", 0), ("k", 2), ("p", 3), ("p", 7)])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_camera_info_that_is_not_finite(field, index, value):
+    broken = info()
+    getattr(broken, field)[index] = value
+    with pytest.raises(InputError, match=f"NaN or infinity in {field.upper()}"):
+        physical_camera(broken, 640, 480, rectified=field == "p")
+
+
+def test_each_array_first_clears_every_namespace():
+    camera, origin = display_camera(info(), 640, 480)
+    clear, *others = sent(image_markers(next_header(), CHAIR, camera, origin, 1.0))
+    assert (clear.action, clear.ns) == (Marker.DELETEALL, "")
+    assert all(marker.ns and marker.lifetime.sec for marker in others)
+
+
 def test_an_ellipsoid_has_its_covariances_shape():
     for seed in range(6):
         factor = np.random.default_rng(seed).normal(size=(3, 3))
@@ -77,4 +93,5 @@ def test_an_ellipsoid_has_its_covariances_shape():
             Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix() * (scale.x, scale.y, scale.z) / 2
         )
         np.testing.assert_allclose(axes @ axes.T / 6.251, position.covariance, atol=1e-6)
-        assert label.text == "arm_chair:0.80"
+        assert label.text == "arm chair 0.80"
+        assert label.scale.x == pytest.approx(0.3 * label.scale.z)  # the width of a space

@@ -6,8 +6,8 @@ from support.ros_graph import LATCHED, plain_image, raw_image
 from vision_msgs.msg import LabelInfo
 
 from augpod_ros.errors import InputError
+from augpod_ros.parameter_files import RULES
 from augpod_ros.ros.node import DetectorNode
-from augpod_ros.ros.parameter_values import RULES
 
 
 @pytest.fixture

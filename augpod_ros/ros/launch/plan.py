@@ -8,8 +8,9 @@ from typing import Any
 from augpod_ros.common.declared import Rule
 from augpod_ros.errors import InputError
 from augpod_ros.node_settings import NodeSettings
-from augpod_ros.parameter_files import read_parameters
-from augpod_ros.ros.parameter_values import RULES, parameter_values, split_settings
+from augpod_ros.parameter_files import RULES, read_parameters
+from augpod_ros.ros.names import camera_prefix, view_frame
+from augpod_ros.ros.parameter_values import parameter_values, split_settings
 from augpod_ros.settings import Settings
 
 INPUT_TOPICS = {
@@ -17,6 +18,7 @@ INPUT_TOPICS = {
     "camera_info": "Its CameraInfo topic. Empty: the one beside the image.",
     "depth": "Its aligned depth topic, for 3D positions.",
 }
+_SHOWN = ("annotated_image", "view/image", "view/camera_info", "view/markers", "markers_3d")
 _SWITCH = Rule(bool, "")
 
 
@@ -25,17 +27,21 @@ class LaunchPlan:
     parameters: dict[str, Any]
     remappings: list[tuple[str, str]]
     rviz_remappings: list[tuple[str, str]]  # RViz shows the first camera
+    fixed_frame: str
 
 
 def is_on(arguments: Mapping[str, str], name: str) -> bool:
     return bool(arguments.get(name)) and _SWITCH.parse(name, arguments[name])
 
 
-def plan_launch(arguments: Mapping[str, str]) -> LaunchPlan:
+def plan_launch(arguments: Mapping[str, str], namespace: str = "") -> LaunchPlan:
     """An empty argument is one that was not given. Arguments override the `config` file."""
     given = {name: text for name, text in arguments.items() if text}
-    # Read here and not by ROS, which silently skips a file that names the node differently.
-    values = read_parameters(Path(given["config"]).expanduser()) if "config" in given else {}
+    values = {}
+    if "config" in given:  # read here, since topics and RViz depend on what it says
+        values = read_parameters(Path(given["config"]).expanduser(), namespace)
+        # An empty list sets nothing in ROS, and launch refuses to pass one on.
+        values = {name: value for name, value in values.items() if value != []}
     values |= {name: text for name, text in given.items() if name in RULES}
     for name in {"weights", "calibration"} & values.keys():
         if isinstance(values[name], str) and values[name].startswith("~"):
@@ -46,7 +52,7 @@ def plan_launch(arguments: Mapping[str, str]) -> LaunchPlan:
     settings, node_settings = split_settings(declared, Settings(), NodeSettings())
     parsed = parameter_values(settings, node_settings)
 
-    prefixes = [f"{name}/" for name in node_settings.cameras] or [""]
+    prefixes = [camera_prefix(name) for name in node_settings.cameras or [""]]
     remappings: dict[str, str] = {}
     for kind in INPUT_TOPICS.keys() & given.keys():
         topics = [topic.strip() for topic in given[kind].split(",")]
@@ -59,14 +65,6 @@ def plan_launch(arguments: Mapping[str, str]) -> LaunchPlan:
     return LaunchPlan(
         values | {name: parsed[name] for name in declared},
         sorted(remappings.items()),
-        _rviz_remappings(prefixes[0], remappings),
+        [(f"/{name}", prefixes[0] + name) for name in _SHOWN],
+        given.get("fixed_frame") or view_frame(namespace, prefixes[0]),
     )
-
-
-def _rviz_remappings(prefix: str, remappings: Mapping[str, str]) -> list[tuple[str, str]]:
-    """From the absolute names in the .rviz file to the node's own, which may be relative."""
-    image = remappings.get(f"{prefix}image", f"{prefix}image").removesuffix("/compressed")
-    folder, slash, _ = image.rpartition("/")
-    info = remappings.get(f"{prefix}camera_info", f"{folder}{slash}camera_info")
-    outputs = [(f"/{name}", prefix + name) for name in ("annotated_image", "markers", "markers_3d")]
-    return [("/image", image), ("/camera_info", info), *outputs]

@@ -3,6 +3,7 @@
 import numpy as np
 from sensor_msgs.msg import CameraInfo
 
+from augpod_ros.errors import InputError
 from augpod_ros.frames import Camera
 from augpod_ros.imaging.geometry import Array, scaled_camera
 
@@ -11,7 +12,8 @@ def physical_camera(info: CameraInfo, width: int, height: int, rectified: bool) 
     """The camera that took a width x height image."""
     if rectified:
         return display_camera(info, width, height)[0]
-    return _fitted(info, np.reshape(info.k, (3, 3)), tuple(info.d), width, height)
+    distortion = tuple(_finite(info, "d").tolist())
+    return _fitted(info, _finite(info, "k").reshape(3, 3), distortion, width, height)
 
 
 def display_camera(info: CameraInfo, width: int, height: int) -> tuple[Camera, Array]:
@@ -19,11 +21,18 @@ def display_camera(info: CameraInfo, width: int, height: int) -> tuple[Camera, A
 
     RViz shows the picture as it is and projects with P, whether the picture is rectified or not.
     """
-    projection = np.reshape(info.p, (3, 4))
+    projection = _finite(info, "p").reshape(3, 4)
     if not projection.diagonal()[:2].all():
-        return _fitted(info, np.reshape(info.k, (3, 3)), (), width, height), np.zeros(3)
+        return _fitted(info, _finite(info, "k").reshape(3, 3), (), width, height), np.zeros(3)
     origin = np.append(-projection[:2, 3] / projection.diagonal()[:2], 0)
     return _fitted(info, projection[:, :3], (), width, height), origin
+
+
+def _finite(info: CameraInfo, field: str) -> Array:
+    values = np.array(getattr(info, field), np.float64)
+    if not np.isfinite(values).all():
+        raise InputError(f"CameraInfo has NaN or infinity in {field.upper()}")
+    return values
 
 
 def _fitted(

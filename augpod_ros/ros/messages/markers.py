@@ -1,6 +1,7 @@
 """RViz markers: boxes and corner ellipses over the picture, and ellipsoids in space."""
 
 import numpy as np
+from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point, Quaternion
 from scipy.spatial.transform import Rotation
 from std_msgs.msg import ColorRGBA, Header
@@ -13,15 +14,22 @@ from augpod_ros.imaging.geometry import CHI_SQUARED_90_3D, Array, Position, rays
 from augpod_ros.ros.messages.conversions import point, vector
 
 # As shares of the picture's height.
-_LINE_WIDTH = 0.004
-_TEXT_HEIGHT = 0.035
-_TEXT_METRES = 0.1
+_LINE_WIDTH = 0.005
+_RIM_WIDTH = 0.005  # added to a line's, in black, so that it shows on a bright wall
+_TEXT_HEIGHT = 0.045
+# As shares of the text's height.
+_SPACE_WIDTH = 0.3
+_LETTER_WIDTH = 0.5
+_BEHIND = 1.002  # times the distance: hidden by what it backs, and on the same pixels
+_BLACK = ColorRGBA(a=1.0)
+_LIFETIME = Duration(sec=15)  # for a node that is killed; a running one clears its markers
+_TEXT_METRES = 0.15
 _THINNEST_METRES = 0.002  # RViz rejects a scale of zero
 
 
 def no_markers(header: Header) -> MarkerArray:
-    """Clears the frame before. Its namespace is its own, since each (ns, id) must be unique."""
-    return MarkerArray(markers=[Marker(header=header, ns="clear", action=Marker.DELETEALL)])
+    """Clears the frame before. With a namespace, rviz2 would clear only that one."""
+    return MarkerArray(markers=[Marker(header=header, action=Marker.DELETEALL)])
 
 
 def image_markers(
@@ -34,25 +42,40 @@ def image_markers(
     def place(pixels: Array) -> Array:
         return origin + distance * rays(camera, pixels)
 
-    def outline(namespace: str, index: int, pixels: Array, width: float) -> Marker:
+    def outline(namespace: str, index: int, pixels: Array, width: float) -> None:
         marker = _marker(header, namespace, Marker.LINE_STRIP, detections, index)
         marker.scale.x = width * picture_height
         marker.points = [Point(x=x, y=y, z=z) for x, y, z in place(pixels).tolist()]
         marker.points.append(marker.points[0])
-        return marker
+        rim = backing(marker, marker.scale.x + _RIM_WIDTH * picture_height)
+        rim.points = marker.points
+        message.markers += [rim, marker]
+
+    def backing(marker: Marker, width: float) -> Marker:
+        black = _marker(header, f"{marker.ns}_backing", Marker.LINE_STRIP, detections, marker.id)
+        black.color, black.scale.x = _BLACK, width
+        black.pose.position.z = (_BEHIND - 1) * distance
+        return black
+
+    def label(index: int, x: float, y: float) -> None:
+        half_height = _TEXT_HEIGHT * camera.height / 2
+        text = _label(header, detections, index, np.zeros(3), _TEXT_HEIGHT * picture_height)
+        half_width = _LETTER_WIDTH * len(text.text) * half_height
+        x = max(min(x, camera.width - half_width), half_width)
+        y = max(y - half_height, half_height)
+        left, middle, right = place(np.array([(x - half_width, y), (x, y), (x + half_width, y)]))
+        text.pose.position = point(middle)
+        plate = backing(text, text.scale.z)
+        plate.points = [point(left), point(right)]
+        message.markers += [plate, text]
 
     ellipses = ellipse_points(detections)[:, :, ::2]
     for index, (x1, y1, x2, y2) in enumerate(detections.boxes):
-        corners = np.array([(x1, y1), (x2, y1), (x2, y2), (x1, y2)])
-        message.markers.append(outline("boxes", index, corners, _LINE_WIDTH))
+        outline("boxes", index, np.array([(x1, y1), (x2, y1), (x2, y2), (x1, y2)]), _LINE_WIDTH)
         for corner, namespace in enumerate(("top_left", "bottom_right")):
             if detections.covariances[index, corner].any():
-                ellipse = ellipses[index, corner]
-                message.markers.append(outline(namespace, index, ellipse, 0.7 * _LINE_WIDTH))
-        half_text = _TEXT_HEIGHT * camera.height / 2
-        above = place(np.array([((x1 + x2) / 2, max(y1 - half_text, half_text))]))[0]
-        height = _TEXT_HEIGHT * picture_height
-        message.markers.append(_label(header, detections, index, above, height))
+                outline(namespace, index, ellipses[index, corner], 0.7 * _LINE_WIDTH)
+        label(index, (x1 + x2) / 2, y1)
     return message
 
 
@@ -82,14 +105,15 @@ def _marker(
     name = detections.class_names[detections.class_ids[index]]
     red, green, blue = (part / 255 for part in class_colour(name))
     colour = ColorRGBA(r=red, g=green, b=blue, a=1.0)
-    return Marker(header=header, ns=namespace, id=index, type=shape, color=colour)
+    return Marker(
+        header=header, ns=namespace, id=index, type=shape, color=colour, lifetime=_LIFETIME
+    )
 
 
 def _label(header: Header, detections: Detections, index: int, at: Array, height: float) -> Marker:
     marker = _marker(header, "labels", Marker.TEXT_VIEW_FACING, detections, index)
     name = detections.class_names[detections.class_ids[index]]
-    # rviz2 draws spaces far too wide in small text.
-    marker.text = f"{name}:{detections.scores[index]:.2f}".replace(" ", "_")
+    marker.text = f"{name} {detections.scores[index]:.2f}"
     marker.pose.position = point(at)
-    marker.scale.z = height
+    marker.scale.x, marker.scale.z = _SPACE_WIDTH * height, height
     return marker
