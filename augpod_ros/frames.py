@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augpod_ros.truth import Truth
+
+if TYPE_CHECKING:
+    from augpod_ros.world.transforms import Transform
 
 RgbImage = NDArray[np.uint8]  # (H, W, 3)
 
@@ -34,3 +38,6 @@ class Frame:
     sequence: str = ""  # RVC1's
     depth: NDArray[np.float32] | None = None  # (H, W), metres along the optical axis; 0 is unknown
     camera: Camera | None = None
+    # All that a lookup at this stamp needs: the static ones, and the samples around the stamp.
+    transforms: "tuple[Transform, ...]" = ()
+    size: tuple[int, int] | None = None  # width and height, where known without the picture

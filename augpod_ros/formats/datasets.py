@@ -15,12 +15,14 @@ def write_bag(
     path: Path,
     *,
     compressed: bool = False,
+    compact_depth: bool = False,
     overwrite: bool = False,
     categories: Mapping[int | str, str] | None = None,
 ) -> int:
     """Write pictures, truth, depth and cameras without loss; returns the number of frames.
 
-    `categories` are the COCO ids to remember; a FrameSource brings its own.
+    `categories` are the COCO ids to remember; a FrameSource brings its own. With `compact_depth`,
+    depth is rounded to millimetres and stored as PNG.
     """
     from augpod_ros.formats.bags.writer import write_new_bag
 
@@ -28,4 +30,6 @@ def write_bag(
     known = categories or getattr(frames, "categories", {})
     with replacing(path) as staged:
         pairs = ((frame, None) for frame in frames)
-        return write_new_bag(pairs, staged, known, pictures=True, compressed=compressed)
+        return write_new_bag(
+            pairs, staged, known, pictures=True, compressed=compressed, compact_depth=compact_depth
+        )

@@ -14,13 +14,19 @@ from augpod_ros.formats.core.documents import (
     to_json,
 )
 from augpod_ros.frames import Frame
+from augpod_ros.truth import Truth
 
+TRUTH_TOPIC = "/ground_truth"
 NAMES_TOPIC = Topic("/augpod/frame_names", "std_msgs/msg/String")
 
 
 def describe(frame: Frame, stamp_ns: int, categories: Mapping[int | str, str]) -> str:
     fields = {VERSION_KEY: FORMAT_VERSION, "stamp_ns": stamp_ns, "name": frame.name}
     fields |= {"image_id": frame.image_id, "sequence": frame.sequence}
+    # GroundTruthObject has no field for these, and a new one would break recorded bags.
+    track_ids = [item.track_id for item in frame.truth.objects] if frame.truth else []
+    if any(number is not None for number in track_ids):
+        fields["track_ids"] = [None if number is None else int(number) for number in track_ids]
     return to_json(fields | {"categories": list(categories.items())} if categories else fields)
 
 
@@ -42,6 +48,17 @@ def described(frame: Frame, description: bytes) -> Frame:
         image_id=fields.get("image_id"),
         sequence=str(fields.get("sequence", "")),
     )
+
+
+def with_track_ids(truth: Truth, description: bytes) -> Truth:
+    numbers = json.loads(description).get("track_ids", ())
+    if len(numbers) != len(truth.objects):
+        return truth
+    objects = (
+        replace(item, track_id=None if number is None else int(number))
+        for item, number in zip(truth.objects, numbers, strict=True)
+    )
+    return replace(truth, objects=tuple(objects))
 
 
 def stored_categories(bag: Bag) -> dict[int | str, str]:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import apsw
 
 from augpod_ros.errors import InputError
+from augpod_ros.formats.bags.reader import Bag
+from augpod_ros.formats.bags.types import Topic
 
 logger = logging.getLogger(__name__)
 
@@ -15,6 +17,11 @@ def _scratch_database(schema: str) -> apsw.Connection:
     database = apsw.Connection("")
     database.execute(f"PRAGMA journal_mode = OFF; {schema}; BEGIN").fetchall()
     return database
+
+
+def stamped_partners(bag: Bag, topic: Topic) -> "Partners":
+    stamped = ((message.stamp_ns, message.raw) for message in bag.stamped(topic))
+    return Partners(stamped, f"{bag.path}: {topic.name}")
 
 
 class StampTally:

@@ -14,13 +14,19 @@ from augpod_ros.common.scratch import scratch_folder
 from augpod_ros.errors import InputError
 from augpod_ros.formats.bags.layout import storage_files
 from augpod_ros.formats.bags.salvage import MAX_MESSAGE_BYTES, zstd
-from augpod_ros.formats.bags.storage import Storage, open_storage
+from augpod_ros.formats.bags.storage import Storage, count_of, open_storage
 from augpod_ros.formats.bags.types import Topic, deserialiser
 from augpod_ros.formats.core.documents import located
 
 logger = logging.getLogger(__name__)
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_WAYS_OUT = {
+    "image": "record it as ROS's Image, CompressedImage, FFMPEGPacket or CompressedVideo "
+    "(`ros2 run image_transport republish` converts other transports), or export it as a video",
+    "truth": "give the labels as a file with --truth",
+    "detections": "republish it as vision_msgs/msg/Detection2DArray, or give a COCO results file",
+}
 _open_bags: "weakref.WeakValueDictionary[object, Bag]" = weakref.WeakValueDictionary()
 
 
@@ -51,7 +57,7 @@ class Bag:
                 f"{files[0]}: not an MCAP, sqlite3 or ROS 1 bag, or too damaged to read"
             )
         self.counts = sum((storage.counts for storage in self._storages), Counter[Topic]())
-        self._warned: set[Topic] = set()
+        self._warned: set[str] = set()
         total = self.counts.total()
         if (promised or 0) > total or any(not part or part.is_damaged for part in opened):
             of = f" of {promised}" if promised else ""
@@ -63,7 +69,7 @@ class Bag:
         return [found[name] for name in sorted(found)]
 
     def count(self, topic: Topic) -> int:
-        return sum(count for found, count in self.counts.items() if _same(found, topic))
+        return count_of(self.counts, topic)
 
     def choose(self, topics: list[Topic], name: str | None, kind: str, flag: str) -> Topic | None:
         """The topic that the user named, or else the only one. None if there is none."""
@@ -75,34 +81,50 @@ class Bag:
         for topic in topics:
             if topic.name.strip("/") == name.strip("/"):
                 return topic
+        for other in self.counts:
+            if other.name.strip("/") == name.strip("/"):
+                raise InputError(self.unreadable(other, kind))
         raise InputError(f"{self.path}: no {kind} topic '{name}'; it has {listing or 'none'}")
+
+    def unreadable(self, topic: Topic, kind: str) -> str:
+        """Why a topic cannot serve as this kind, and what to do."""
+        return (
+            f"{self.path}: {topic.name} has the type {topic.type}, which cannot be read as "
+            f"{kind}; {_WAYS_OUT[kind]}"
+        )
 
     def raw_messages(self, topic: Topic) -> Iterator[bytes]:
         for storage in self._storages:
-            for found in [found for found in storage.counts if _same(found, topic)]:
-                for raw in storage.messages(found):
-                    # rosbag2 can compress each message. A CDR message starts with a zero.
-                    is_compressed = raw.startswith(_ZSTD_MAGIC) and not topic.is_ros1
-                    yield _decompressed(raw) if is_compressed else raw
+            for raw in storage.messages(topic):
+                # rosbag2 can compress each message. A CDR message starts with a zero.
+                is_compressed = raw.startswith(_ZSTD_MAGIC) and not topic.is_ros1
+                yield _decompressed(raw) if is_compressed else raw
 
     def stamped(self, topic: Topic) -> Iterator[Stamped]:
         """The messages of a type that starts with a header. Those that are lost are counted."""
         read = 0
         for raw in self.raw_messages(topic):
-            if message := _read_header(raw, topic.is_ros1):
+            if message := _read_header(raw, topic):
                 read += 1
                 yield message
         if not read:
             raise InputError(f"{self.path}: no message on {topic.name} can be read")
-        if read < (count := self.count(topic)) and topic not in self._warned:
-            self._warned.add(topic)
-            logger.warning(
-                "%s: %d of %d messages on %s are damaged and left out",
-                *(self.path, count - read, count, topic.name),
+        if read < (count := self.count(topic)):
+            self.warn(
+                f"{count - read} of {count} messages on {topic.name} are damaged and left out"
             )
+
+    def warn(self, text: str) -> None:
+        """Once, however often the bag is read."""
+        if text not in self._warned:
+            self._warned.add(text)
+            logger.warning("%s: %s", self.path, text)
 
     def decode(self, topic: Topic, raw: bytes) -> Any:
         return deserialiser(topic)(raw)
+
+    def place(self, topic: Topic, stamp_ns: int) -> str:
+        return f"{self.path}: {topic.name} at {stamp_ns} ns"
 
     def first(self, topic: Topic) -> Any:
         with located(f"{self.path}: {topic.name}"):
@@ -123,10 +145,6 @@ class Bag:
         return unpacked
 
 
-def _same(first: Topic, second: Topic) -> bool:
-    return (first.name, first.type, first.is_ros1) == (second.name, second.type, second.is_ros1)
-
-
 def _decompressed(raw: bytes) -> bytes:
     try:
         return bytes(zstd.ZstdDecompressor().decompress(raw, MAX_MESSAGE_BYTES))
@@ -134,13 +152,15 @@ def _decompressed(raw: bytes) -> bytes:
         return b""
 
 
-def _read_header(raw: bytes, is_ros1: bool) -> Stamped | None:
+def _read_header(raw: bytes, topic: Topic) -> Stamped | None:
     """Four bytes come first: ROS 1's sequence number, or CDR's byte order."""
-    if len(raw) < 16:
+    # Foxglove's messages start with a bare stamp, and so have no sequence number.
+    end = 12 if topic.is_ros1 and topic.type.startswith("foxglove_msgs/") else 16
+    if len(raw) < end:
         return None
-    layout = "<III" if is_ros1 else "<iII" if raw[1] else ">iII"
-    sec, nanosec, length = struct.unpack_from(layout, raw, 4)
-    if 16 + length > len(raw):
+    layout = "<III" if topic.is_ros1 else "<iII" if raw[1] else ">iII"
+    sec, nanosec, length = struct.unpack_from(layout, raw, end - 12)
+    if end + length > len(raw):
         return None
-    frame_id = raw[16 : 16 + length].rstrip(b"\0").decode(errors="replace")
+    frame_id = raw[end : end + length].rstrip(b"\0").decode(errors="replace")
     return Stamped(sec * 10**9 + nanosec, frame_id, raw)

@@ -1,5 +1,6 @@
 """Detections that were recorded in a bag: ours, or any detector's Detection2DArray."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.formats.bags import frame_names
-from augpod_ros.formats.bags.frames import stamped_partners
+from augpod_ros.formats.bags.pairing import stamped_partners
 from augpod_ros.formats.bags.reader import Bag, open_bag
 from augpod_ros.formats.bags.types import Topic
 from augpod_ros.formats.core import messages
@@ -37,7 +38,7 @@ def recorded_pairs(
         if stamp is None or (raw := partners.take(stamp)) is None:
             yield frame, None
             continue
-        with located(f"{path}: {topic.name} at {stamp} ns"):
+        with located(bag.place(topic, stamp)):
             message = bag.decode(topic, raw)
             _check_size(message, frame)
             detections = convert(message)
@@ -53,6 +54,9 @@ def _detections_topic(bag: Bag, name: str | None) -> Topic:
         topics = [topic for topic in topics if topic.name not in repeats]
     topic = bag.choose(topics, name, "detections", "--detections-topic")
     if topic is None:
+        for other in bag.counts:
+            if re.search(r"detect|box|object", other.type, re.IGNORECASE):
+                raise InputError(bag.unreadable(other, "detections"))
         raise InputError(f"{bag.path}: no ProbabilisticDetectionArray or Detection2DArray topic")
     return topic
 

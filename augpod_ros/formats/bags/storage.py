@@ -12,7 +12,14 @@ from rosbags import rosbag1
 from rosbags.interfaces import Connection, MessageDefinitionFormat
 from rosbags.rosbag2.storage_mcap import McapReader
 
-from augpod_ros.formats.bags.salvage import MCAP_MAGIC, ROS1_MAGIC, Messages, scan_mcap, scan_ros1
+from augpod_ros.formats.bags.salvage import (
+    MCAP_MAGIC,
+    ROS1_MAGIC,
+    Messages,
+    mcap_topic,
+    scan_mcap,
+    scan_ros1,
+)
 from augpod_ros.formats.bags.sqlite_pages import scan_messages
 from augpod_ros.formats.bags.types import Topic
 
@@ -41,33 +48,39 @@ def open_storage(path: Path) -> Storage | None:
     return None
 
 
+def count_of(counts: Counter[Topic], topic: Topic) -> int:
+    return sum(count for found, count in counts.items() if found.is_same(topic))
+
+
 class _IndexedFile:
     """Read by rosbags, and scanned where that fails, which it does with errors of any type."""
 
     def __init__(
-        self, path: Path, reader: Callable[[Path], Any], scan: Callable[[Path], Messages]
+        self, path: Path, reader: Callable[[Path], Any], scan: Callable[[Path, list[str]], Messages]
     ) -> None:
         self._path, self._reader, self._scan = path, reader, scan
         self.counts: Counter[Topic] = Counter()
-        self.is_damaged = False
+        self.is_damaged, self._is_indexed = False, True
         try:
             with closing(self._open()) as opened:
                 for connection in opened.connections:
                     self.counts[self._topic(connection)] += connection.msgcount
         except Exception:
-            self.is_damaged = True
-            self.counts = Counter(topic for topic, _ in scan(path))
+            # It also refuses sound MCAP files that are not ROS 2's, so the scan has the last word.
+            self._is_indexed, faults = False, list[str]()
+            self.counts = Counter(topic for topic, _ in scan(path, faults))
+            self.is_damaged = bool(faults) or scan is scan_ros1
 
     def messages(self, topic: Topic) -> Iterator[bytes]:
-        given = 0
-        if not self.is_damaged:
+        given, count = 0, count_of(self.counts, topic)
+        if count and self._is_indexed:
             with suppress(Exception), closing(self._open()) as opened:
-                wanted = [item for item in opened.connections if self._topic(item) == topic]
+                wanted = [item for item in opened.connections if self._topic(item).is_same(topic)]
                 for _, _, raw in opened.messages(wanted):
                     given += 1
                     yield raw
-        if given < self.counts[topic]:
-            scanned = (raw for found, raw in self._scan(self._path) if found.name == topic.name)
+        if given < count:
+            scanned = (raw for found, raw in self._scan(self._path, []) if found.is_same(topic))
             yield from islice(scanned, given, None)
 
     def _open(self) -> Any:
@@ -78,7 +91,10 @@ class _IndexedFile:
     def _topic(self, connection: Connection) -> Topic:
         is_text = connection.msgdef.format == MessageDefinitionFormat.MSG
         definition = connection.msgdef.data if is_text else ""
-        return Topic(connection.topic, connection.msgtype, definition, self._scan is scan_ros1)
+        if self._scan is scan_ros1:
+            return Topic(connection.topic, connection.msgtype, definition, is_ros1=True)
+        encoding = getattr(connection.ext, "serialization_format", "")
+        return mcap_topic(connection.topic, connection.msgtype, definition, encoding)
 
 
 class _Database:
@@ -110,9 +126,9 @@ class _Database:
             self.counts[topic] += numbers[number]
 
     def messages(self, topic: Topic) -> Iterator[bytes]:
-        numbers = [number for number, found in self._topics.items() if found == topic]
+        numbers = [number for number, found in self._topics.items() if found.is_same(topic)]
         given = 0
-        if not self.is_damaged:
+        if numbers and not self.is_damaged:
             query = (
                 "SELECT CAST(data AS BLOB) FROM messages "
                 f"WHERE topic_id IN ({','.join('?' * len(numbers))}) ORDER BY timestamp"
@@ -121,7 +137,7 @@ class _Database:
                 for (raw,) in database.execute(query, numbers):
                     given += 1
                     yield raw or b""
-        if given < self.counts[topic]:
+        if given < count_of(self.counts, topic):
             scanned = (raw for number, raw in scan_messages(self._path) if number in numbers)
             yield from islice(scanned, given, None)
 

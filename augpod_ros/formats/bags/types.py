@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Any
 
 from rosbags.serde import SerdeError
@@ -11,7 +12,8 @@ from rosbags.typesys.store import Typestore
 
 from augpod_ros.common.paths import project_path
 from augpod_ros.errors import InputError
-from augpod_ros.formats.core.messages import DETECTIONS_2D
+from augpod_ros.formats.codecs.stream import VIDEO_TYPES
+from augpod_ros.formats.core.messages import DETECTIONS_2D, IMAGE
 
 _MESSAGE_FOLDERS = {"augpod_ros": "msg", "vision_msgs": "compat/vision_msgs/msg"}
 # Bags from before Iron carry no definitions. Galactic's bytes read as today's do; Foxy's do not.
@@ -22,6 +24,12 @@ _FOXY_VISION_MSGS = {
     "BoundingBox2D bbox; sensor_msgs/Image source_img; bool is_tracking; string tracking_id",
     "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
 }
+_VIDEO_FIELDS = (
+    "std_msgs/Header header; int32 width; int32 height; string encoding; uint64 pts; uint8 flags; "
+    "bool is_bigendian; uint8[] data",
+    "builtin_interfaces/Time timestamp; string frame_id; uint8[] data; string format",
+)
+_REALSENSE_TAIL = 4  # its recorder ends each Image with a number that the definition lacks
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,10 @@ class Topic:
     definition: str = ""  # .msg text, where the bag has it
     is_ros1: bool = False
 
+    def is_same(self, other: "Topic") -> bool:
+        """Two publishers, or two files of a bag, may word the definition differently."""
+        return (self.name, self.type, self.is_ros1) == (other.name, other.type, other.is_ros1)
+
 
 @cache
 def typestore() -> Typestore:
@@ -39,6 +51,8 @@ def typestore() -> Typestore:
         for path in project_path(folder).glob("*.msg"):
             name = f"{package}/msg/{path.stem}"
             store.register(get_types_from_msg(path.read_text("utf-8"), name))
+    for name, fields in zip(VIDEO_TYPES, _VIDEO_FIELDS, strict=True):
+        store.register(get_types_from_msg(fields.replace("; ", "\n"), name))
     return store
 
 
@@ -49,12 +63,13 @@ def make(type_name: str, **fields: Any) -> Any:
 @cache
 def deserialiser(topic: Topic) -> Callable[[bytes], Any]:
     stores = _stores(topic)
+    tails = (0, _REALSENSE_TAIL) if topic.is_ros1 and topic.type == IMAGE else (0,)
 
     def deserialise(raw: bytes) -> Any:
-        for store in stores:
+        for store, tail in product(stores, tails):
             read = store.deserialize_ros1 if topic.is_ros1 else store.deserialize_cdr
             try:
-                return read(memoryview(raw), topic.type)
+                return read(memoryview(raw)[: len(raw) - tail], topic.type)
             except (SerdeError, TypesysError, KeyError):
                 continue
         raise InputError(f"its {len(raw)} bytes are not a valid {topic.type} message")
@@ -64,7 +79,7 @@ def deserialiser(topic: Topic) -> Callable[[bytes], Any]:
 
 def _stores(topic: Topic) -> list[Typestore]:
     """The layouts that the topic's messages may have. The bag's own word comes first."""
-    if topic.type.startswith(("sensor_msgs/", "std_msgs/")):
+    if topic.type.startswith(("sensor_msgs/", "std_msgs/", "geometry_msgs/", "tf2_msgs/")):
         return [get_typestore(Stores.ROS1_NOETIC if topic.is_ros1 else Stores.ROS2_HUMBLE)]
     stores = [] if topic.is_ros1 else [typestore()]
     if topic.definition:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from augpod_ros.errors import InputError, suggestion
 from augpod_ros.formats.core.bit_depth import BitDepth
-from augpod_ros.formats.core.images import decode_picture, decode_values
+from augpod_ros.formats.core.images import decode_picture, decode_values, encode_picture
 from augpod_ros.frames import RgbImage
 from augpod_ros.limits import check_image_size
 
@@ -57,10 +57,12 @@ def decode_image(message: Any, bit_depth: BitDepth | None = None) -> RgbImage:
         return _decompressed(message, bit_depth)
     name = _encoding(message)
     name = _OTHER_NAMES.get(name, name)
+    if name == "nv24":
+        return _nv24(message)
     if name in _TWO_PLANES:
         return _converted(_two_planes(message), _TWO_PLANES[name], name)
     if name not in _INTERLEAVED:
-        known = [*_INTERLEAVED, *_TWO_PLANES, *_OTHER_NAMES]
+        known = [*_INTERLEAVED, *_TWO_PLANES, "nv24", *_OTHER_NAMES]
         raise InputError(f"unknown image encoding '{message.encoding}'; {suggestion(name, known)}")
     channels, size, conversion = _INTERLEAVED[name]
     rows = _rows(message, message.height, message.width * channels * size, message.step)
@@ -84,11 +86,19 @@ def decode_depth(message: Any) -> NDArray[np.float32]:
         kind = np.dtype((">" if message.is_bigendian else "<") + _DEPTH_TYPES[name])
         values = _rows(message, message.height, message.width * kind.itemsize, message.step)
         values = values.view(kind)
-    metres = values.astype(np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        metres = values.astype(np.float32)
     if values.dtype.kind != "f":
         metres /= 1000
     metres[~(np.isfinite(metres) & (metres > 0))] = 0
     return metres
+
+
+def compressed_depth(metres: NDArray[np.float32]) -> dict[str, Any]:
+    """The fields of a CompressedImage in millimetres. What lies past 65 m becomes unknown."""
+    millimetres = np.where((metres > 0) & (metres < 65.535), metres * 1000, 0).round()
+    content = bytes(_DEPTH_HEADER.size) + encode_picture(millimetres.astype(np.uint16))
+    return {"format": "16UC1; compressedDepth png", "data": np.frombuffer(content, np.uint8)}
 
 
 def is_depth(message: Any) -> bool:
@@ -131,6 +141,25 @@ def _two_planes(message: Any) -> NDArray[np.uint8]:
     return _rows(message, message.height * 3 // 2, message.width, step)
 
 
+def _nv24(message: Any) -> RgbImage:
+    """A plane of brightness, then one twice as wide with U and V for every pixel."""
+    width, height, step = message.width, message.height, message.step
+    if step >= 3 * width and len(message.data) == step * height:
+        step //= 3  # as in _two_planes
+    step = max(step, width)
+    rows = _rows(message, 3 * height, step, step)
+    colour = rows[height:].reshape(height, 2 * step)[:, : 2 * width].reshape(height, width, 2)
+    # OpenCV has video's range only for pairs of pixels that share a colour, so send each twice.
+    pairs = np.dstack([rows[:height, :width], colour])[..., [0, 1, 0, 2]]
+    doubled = _converted(pairs.reshape(height, 2 * width, 2), cv2.COLOR_YUV2RGB_YUYV, "nv24")
+    return np.ascontiguousarray(doubled[:, ::2])
+
+
+def rgb_from_plane(plane: NDArray[np.uint8], encoding: str) -> RgbImage:
+    """A grey picture, or a Bayer mosaic that was stored as one."""
+    return _converted(plane, _INTERLEAVED.get(encoding, _INTERLEAVED["mono8"])[2], encoding)
+
+
 def _converted(pixels: NDArray[np.uint8], conversion: int | None, name: str) -> RgbImage:
     if conversion is None:
         return np.require(pixels, requirements=("C", "W"))
@@ -152,21 +181,27 @@ def _decompressed(message: Any, bit_depth: BitDepth | None) -> RgbImage:
     handed = handed.strip() or (name if "tiff" in codec or name.startswith("bayer") else "")
     if handed.startswith("rgb"):
         return _converted(rgb, cv2.COLOR_BGR2RGB, name)
-    if handed.startswith("bayer") and handed in _INTERLEAVED:
-        return _converted(rgb[..., 0], _INTERLEAVED[handed][2], name)
+    if handed.startswith("bayer"):
+        return rgb_from_plane(rgb[..., 0], handed)
     return rgb
 
 
 def _decompressed_depth(message: Any) -> NDArray[Any]:
     data = memoryview(message.data)
-    if "rvl" in message.format.lower():
-        raise InputError("RVL depth compression is not supported; use PNG or raw depth")
     has_header = "compresseddepth" in message.format.lower()
-    values = decode_values(data[_DEPTH_HEADER.size :] if has_header else data)
+    content = data[_DEPTH_HEADER.size :] if has_header else data
+    if "rvl" in message.format.lower():
+        from augpod_ros.formats.codecs.rvl import decode_rvl  # numba is slow to load
+
+        values = decode_rvl(content)
+    else:
+        values = decode_values(content)
     if values.ndim != 2 or values.itemsize == 1:
-        raise InputError(f"'{message.format}' is not a 16-bit depth image")
+        raise InputError(
+            f"'{message.format}' has lost its depths; use the raw or the compressedDepth topic"
+        )
     if not has_header or _encoding(message) != "32fc1":
         return values
     _, scale, offset = _DEPTH_HEADER.unpack_from(data)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         return np.where(values > 0, scale / (values.astype(np.float32) - offset), 0)

@@ -6,8 +6,8 @@ Python scalars, lists, and contiguous 1-D arrays of the field's own number type.
 
 import hashlib
 import math
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,17 +19,25 @@ from augpod_ros.frames import Camera
 from augpod_ros.limits import check_image_size
 from augpod_ros.truth import Truth, TruthObject
 
+if TYPE_CHECKING:
+    from augpod_ros.world.transforms import Transform
+
 Make = Callable[..., Any]
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
 DETECTIONS = "augpod_ros/msg/ProbabilisticDetectionArray"
 TRUTH = "augpod_ros/msg/GroundTruthArray"
 DETECTIONS_2D = "vision_msgs/msg/Detection2DArray"
 LABEL_INFO = "vision_msgs/msg/LabelInfo"
 
 HYPOTHESES = 3  # for each Detection2D; one for every class would take longer than detecting
+# As RealSense's own recorder names them, with what its ROS driver publishes for each.
+_REALSENSE_MODELS = {"Kannala Brandt4": "equidistant"} | {
+    f"{variant}Brown Conrady": "plumb_bob" for variant in ("", "Modified ", "Inverse ")
+}
 
 
 def stamp_ns(header: Any) -> int:
@@ -78,16 +86,42 @@ def camera_message(make: Make, header: Any, camera: Camera) -> Any:
     )
 
 
-def camera_from_message(message: Any) -> Camera:
-    # ROS 1 writes these two in capitals.
-    matrix, distortion = (message.k, message.d) if hasattr(message, "k") else (message.K, message.D)
+def camera_from_message(message: Any, rectified: bool = False) -> Camera:
+    """CameraInfo describes the whole sensor before rectification; images may be a window of it."""
+    # ROS 1 writes these in capitals.
+    k, d, p = (getattr(message, name if hasattr(message, "k") else name.upper()) for name in "kdp")
+    matrix, window = np.array(p, np.float64).reshape(3, 4)[:, :3], message.roi
+    if not (rectified and matrix.diagonal()[:2].all()):
+        matrix = np.array(k, np.float64).reshape(3, 3)
+    matrix[:2, 2] -= (window.x_offset, window.y_offset)
     return Camera(
-        int(message.width),
-        int(message.height),
-        np.array(matrix, np.float64).reshape(3, 3),
-        tuple(map(float, distortion)) if any(distortion) else (),
-        message.distortion_model,
+        int(window.width or message.width),
+        int(window.height or message.height),
+        matrix,
+        tuple(map(float, d)) if any(d) and not rectified else (),
+        _REALSENSE_MODELS.get(message.distortion_model, message.distortion_model),
     )
+
+
+def transforms_message(make: Make, transforms: "Iterable[Transform]") -> Any:
+    def numbers(kind: str, values: Iterable[float]) -> Any:
+        named = dict(zip("xyzw", map(float, values), strict=False))
+        return make(f"geometry_msgs/msg/{kind}", **named)
+
+    items = [
+        make(
+            "geometry_msgs/msg/TransformStamped",
+            header=header_message(make, item.stamp_ns, item.parent),
+            child_frame_id=item.child,
+            transform=make(
+                "geometry_msgs/msg/Transform",
+                translation=numbers("Vector3", item.translation),
+                rotation=numbers("Quaternion", item.rotation),
+            ),
+        )
+        for item in transforms
+    ]
+    return make(TRANSFORMS, transforms=items)
 
 
 def truth_message(make: Make, header: Any, truth: Truth) -> Any:

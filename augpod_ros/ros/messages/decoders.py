@@ -3,15 +3,20 @@
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import Any
 
+from builtin_interfaces.msg import Time
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from augpod_ros.errors import InputError
+from augpod_ros.formats.codecs.stream import VIDEO_TYPES, VideoStream, is_video
 from augpod_ros.formats.core.bit_depth import BitDepth
 from augpod_ros.formats.core.encodings import decode_image
+from augpod_ros.formats.core.messages import stamp_ns
 from augpod_ros.frames import RgbImage
 from augpod_ros.limits import check_image_size
 
@@ -29,19 +34,35 @@ class CameraDecoder:
     """One camera's, since how a frame is read depends on those before it."""
 
     def __init__(self, decode: Decoder) -> None:
-        self._decode, self._bit_depth = decode, BitDepth()
+        self._decode, self._bit_depth, self._video = decode, BitDepth(), VideoStream()
 
     def accept(self, message: Any) -> list[tuple[Header, ReadImage]]:
         """The frames that this message completes. Give it every message, in order.
 
         Any thread may read a frame later, or none. A frame without a picture raises when read.
         """
-        return [(message.header, partial(self._decode, message, self._bit_depth))]
+        if not is_video(message):
+            return [(message.header, partial(self._decode, message, self._bit_depth))]
+        header = getattr(message, "header", None) or Header(
+            stamp=message.timestamp, frame_id=message.frame_id
+        )
+        frames = self._video.accept(message, stamp_ns(header), header.frame_id)
+        return [(_header(frame.stamp_ns, frame.frame_id), frame.read) for frame in frames]
+
+
+def _header(stamp: int, frame_id: str) -> Header:
+    sec, nanosec = divmod(stamp, 10**9)
+    return Header(stamp=Time(sec=sec, nanosec=nanosec), frame_id=frame_id)
 
 
 def camera_types() -> list[type]:
-    """The messages that a camera may send."""
-    return [Image, CompressedImage]
+    """The messages that a camera may send. Those for video count if their package is installed."""
+    types = [Image, CompressedImage]
+    for name in VIDEO_TYPES:
+        package, _, kind = name.split("/")
+        with suppress(ImportError, AttributeError):
+            types.append(getattr(import_module(f"{package}.msg"), kind))
+    return types
 
 
 def choose_decoder(name: str) -> Decoder:

@@ -1,0 +1,1 @@
+"""Compressed video and depth, as cameras send them message by message."""
