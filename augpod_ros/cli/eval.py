@@ -2,17 +2,17 @@
 
 import argparse
 
-from augpod_ros.cli.flags import add_detector_flags, given_flags
+from augpod_ros.cli.flags import add_detector_flags
 from augpod_ros.cli.inputs import (
     add_detections_flags,
     add_input_flags,
+    compared_detections,
     fresh_detections,
     open_input,
     stored_detections,
 )
-from augpod_ros.cli.scoring import add_scoring_flags, score_and_show
-from augpod_ros.errors import InputError
-from augpod_ros.settings import Settings
+from augpod_ros.cli.scoring import add_scoring_flags, compare_and_show, score_and_show
+from augpod_ros.cli.stored import calibrated
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,16 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.detections or arguments.detections_topic:
-        _refuse_detector_flags(arguments)
     frames = open_input(arguments)
-    stored = stored_detections(frames, arguments)
-    pairs = fresh_detections(frames.labelled(), arguments) if stored is None else stored
-    score_and_show(pairs, arguments, frames.count, pictures_at_hand=stored is None)
-
-
-def _refuse_detector_flags(arguments: argparse.Namespace) -> None:
-    given = ["config"] if arguments.config else list(given_flags(arguments, Settings))
-    if given:
-        hint = "; use --label-threshold" if given[0] == "score_threshold" else ""
-        raise InputError(f"--{given[0].replace('_', '-')} has no effect on stored detections{hint}")
+    if len(arguments.detections) > 1:
+        runs = compared_detections(frames, arguments)
+        runs = {name: calibrated(pairs, arguments) for name, pairs in runs.items()}
+        compare_and_show(runs, arguments, frames.count)
+    elif (stored := stored_detections(frames, arguments)) is not None:
+        score_and_show(calibrated(stored, arguments), arguments, frames.count, False)
+    else:
+        score_and_show(fresh_detections(frames.labelled(), arguments), arguments, frames.count)

@@ -3,11 +3,11 @@
 import argparse
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from augpod_ros.cli.flags import add_declared_flags, given_flags
 from augpod_ros.common.declared import Declared, given_or, setting
@@ -52,25 +52,59 @@ def score_and_show(
     pictures_at_hand: bool = True,
 ) -> "Scores":
     """Bad flags and missing packages are reported before the first pair is asked for."""
-    from augpod_ros.common.progress import with_progress
-    from augpod_ros.evaluation.evaluate import evaluate
+    from augpod_ros.evaluation.tables import print_scores
 
-    options = PdqOptions(**given_flags(arguments, PdqOptions))
-    effort = _Effort(**given_flags(arguments, _Effort))
     with _report_file(arguments) as report:
-        scores = evaluate(
-            with_progress(pairs, "Scoring", total),
-            options,
-            brightness=given_or(effort.by_brightness, pictures_at_hand or bool(report)),
-            thresholds=bool(report),
-            workers=effort.workers,
-        )
-        _show(scores, arguments.json)
+        scores = _scored(pairs, arguments, total, pictures_at_hand or bool(report))
+        if arguments.json:
+            _print_json(scores.as_dict())
+        else:
+            print_scores(scores)
         if report:
             from augpod_ros.evaluation.report.page import write_report
 
             write_report(scores, report)
     return scores
+
+
+def compare_and_show(
+    runs: "Mapping[str, Iterable[tuple[Frame, Detections | None]]]",
+    arguments: argparse.Namespace,
+    total: int | None = None,
+) -> None:
+    from augpod_ros.evaluation.comparison import compare
+    from augpod_ros.evaluation.tables import print_comparison
+
+    with _report_file(arguments) as report:
+        comparison = compare({n: _scored(p, arguments, total, False) for n, p in runs.items()})
+        if arguments.json:
+            _print_json(comparison.as_dict())
+        else:
+            print_comparison(comparison)
+        if report:
+            from augpod_ros.evaluation.report.page import write_comparison
+
+            write_comparison(comparison, report)
+
+
+def _scored(
+    pairs: "Iterable[tuple[Frame, Detections | None]]",
+    arguments: argparse.Namespace,
+    total: int | None,
+    reads_pictures: bool,
+) -> "Scores":
+    from augpod_ros.common.progress import with_progress
+    from augpod_ros.evaluation.evaluate import evaluate
+
+    options = PdqOptions(**given_flags(arguments, PdqOptions))
+    effort = _Effort(**given_flags(arguments, _Effort))
+    return evaluate(
+        with_progress(pairs, "Scoring", total),
+        options,
+        brightness=given_or(effort.by_brightness, reads_pictures),
+        thresholds=bool(arguments.report),
+        workers=effort.workers,
+    )
 
 
 @contextmanager
@@ -87,16 +121,10 @@ def _report_file(arguments: argparse.Namespace) -> Iterator[Path | None]:
     logger.info("wrote %s", arguments.report)
 
 
-def _show(scores: "Scores", as_json: bool) -> None:
-    if as_json:
-        summary = scores.as_dict()
-        for note in summary["notes"]:
-            logger.warning("%s", note)
-        print(json.dumps(summary, indent=2, allow_nan=False))
-    else:
-        from augpod_ros.evaluation.tables import print_scores
-
-        print_scores(scores)
+def _print_json(summary: dict[str, Any]) -> None:
+    for note in summary["notes"]:
+        logger.warning("%s", note)
+    print(json.dumps(summary, indent=2, allow_nan=False))
 
 
 def _report_path(text: str) -> Path:

@@ -4,12 +4,15 @@ COCOeval holds every annotation until the end. Here each frame is matched as it 
 bytes a detection are kept. The tests hold the results to COCOeval's.
 """
 
-from collections import Counter, defaultdict
+from array import array
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from augpod_ros.common.compiling import compiled
 from augpod_ros.detections import Detections, box_iou
 from augpod_ros.evaluation.labels import ABSENT, probabilities_for, stated_classes, truth_classes
 from augpod_ros.evaluation.matching import UNMATCHED, match_by_overlap
@@ -109,37 +112,74 @@ def _fill_matches(
 class BoxTotals:
     def __init__(self) -> None:
         self._records: defaultdict[str, bytearray] = defaultdict(bytearray)
-        self._objects: Counter[str] = Counter()
+        # For each class, the frame of each record and of each object.
+        self._record_frames: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+        self._object_frames: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+        self._frames = 0
 
     def add(self, matches: BoxMatches) -> None:
-        self._objects.update(matches.object_classes)
+        for object_class in matches.object_classes:
+            self._object_frames[object_class].append(self._frames)
         packed, size = matches.records.tobytes(), _RECORD.itemsize
         for index, name in enumerate(matches.classes):
             if name is not None:
                 self._records[name] += packed[index * size : (index + 1) * size]
+                self._record_frames[name].append(self._frames)
+        self._frames += 1
+
+    @cached_property
+    def _ranked(self) -> dict[str, tuple[NDArray[np.void], NDArray[np.intc]]]:
+        """Each labelled class's records and their frames, the best score first."""
+        ranked = {}
+        for name in self._object_frames:
+            records = np.frombuffer(self._records[name], _RECORD)
+            order = np.argsort(-records["score"], kind="stable")
+            ranked[name] = records[order], np.array(self._record_frames[name], np.intc)[order]
+        return ranked
+
+    def weighted_map(self, weights: Floats) -> float | None:
+        """mAP if each frame counted as many times as its weight."""
+        return _mean_where_defined(self._precisions(TRUE_BOXES, weights).mean(axis=1))
+
+    def _precisions(self, reading: int, weights: Floats) -> Floats:
+        """(classes, thresholds); NaN for a class whose objects have no weight."""
+        precisions = np.full((len(self._ranked), len(_THRESHOLDS)), np.nan)
+        for row, (name, (records, frames)) in enumerate(self._ranked.items()):
+            if objects := weights[np.frombuffer(self._object_frames[name], np.intc)].sum():
+                hits, on_crowd = (records[key][:, reading].copy() for key in ("hit", "on_crowd"))
+                precisions[row] = _average_precisions(hits, on_crowd, weights[frames], objects)
+        return precisions
 
     def metrics(self, reading: int) -> BoxMetrics:
-        precisions = np.empty((len(self._objects), len(_THRESHOLDS)))
-        errors = np.empty((len(self._objects), 4))
-        for row, (name, objects) in enumerate(self._objects.items()):
-            records = np.frombuffer(self._records[name], _RECORD)
-            precisions[row] = _average_precisions(records, reading, objects)
-            errors[row] = _optimal_lrp(records, reading, objects)
+        precisions = self._precisions(reading, np.ones(self._frames))
+        errors = np.empty((len(self._ranked), 4))
+        for row, (name, (records, _)) in enumerate(self._ranked.items()):
+            errors[row] = _optimal_lrp(records, reading, len(self._object_frames[name]))
         columns = precisions.mean(axis=1), precisions[:, 0], precisions[:, 5], *errors.T
-        class_ap = dict(zip(self._objects, columns[0].tolist(), strict=True))
+        class_ap = dict(zip(self._ranked, columns[0].tolist(), strict=True))
         return BoxMetrics(*map(_mean_where_defined, columns), class_ap=class_ap)  # type: ignore[misc, arg-type]
 
 
-def _average_precisions(records: NDArray[np.void], reading: int, objects: int) -> list[float]:
+@compiled(cache=True)
+def _average_precisions(
+    hits: NDArray[np.uint16], on_crowd: NDArray[np.uint16], weights: Floats, objects: float
+) -> Floats:
     """For each threshold, the mean over 101 recalls of the best precision from there on."""
-    ranked = records[np.argsort(-records["score"], kind="stable")]
-    means = []
-    for bit in _BITS:
-        counted = ranked["on_crowd"][:, reading] & bit == 0
-        found = (ranked["hit"][counted, reading] & bit > 0).cumsum()
-        precisions = np.append(found / np.arange(1, len(found) + 1), 0)
-        best_from_here = np.maximum.accumulate(precisions[::-1])[::-1]
-        means.append(float(best_from_here[np.searchsorted(found / objects, _RECALLS)].mean()))
+    means = np.zeros(len(_BITS))
+    for t in range(len(_BITS)):
+        best = np.zeros(len(_RECALLS))  # among the detections that reach just this recall
+        found, counted, reached = 0.0, 0.0, 0
+        for n in range(len(hits)):
+            if not on_crowd[n] & _BITS[t]:
+                counted += weights[n]
+                if hits[n] & _BITS[t] and weights[n]:
+                    found += weights[n]
+                    while reached + 1 < len(best) and _RECALLS[reached + 1] <= found / objects:
+                        reached += 1
+                    best[reached] = max(best[reached], found / counted)
+        for recall in range(len(best) - 2, -1, -1):
+            best[recall] = max(best[recall], best[recall + 1])
+        means[t] = best.mean()
     return means
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from augpod_ros.common.compiling import compiled
 from augpod_ros.detections import Detections, box_iou
@@ -38,6 +39,35 @@ def objects_present(truth: Truth, detections: Detections) -> NDArray[np.bool_]:
     in_crowd = crowds & ((centres >= boxes[:, :2]) & (centres <= boxes[:, 2:])).all(axis=2)
     touches = in_crowd | (box_iou(detections.boxes, boxes) >= _PRESENCE_IOU)
     return (touches & (stated_classes(class_names, detections)[:, None] == object_classes)).any(1)
+
+
+def without_distractors(truth: Truth, detections: Detections) -> Detections:
+    """Leaves out those that match a distractor, in one matching with the true objects."""
+    if not truth.distractors:
+        return detections
+    rows, partners = _best_total(detections.boxes, np.vstack([truth.boxes, truth.distractors]))
+    kept = np.ones(len(detections), bool)
+    kept[rows[partners >= len(truth.objects)]] = False
+    return detections[kept]
+
+
+def matched_or_nowhere(
+    boxes: NDArray[np.float64], objects: NDArray[np.float64], regions: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    """Which boxes match one of `objects`, or else lie mostly outside each of `regions`."""
+    kept = (box_iou(boxes, regions, np.ones(len(regions), bool)) < _HALF).all(axis=1)
+    kept[_best_total(boxes, objects)[0]] = True
+    return kept
+
+
+def _best_total(
+    first: NDArray[np.float64], second: NDArray[np.float64]
+) -> tuple[Integers, Integers]:
+    overlaps = box_iou(first, second)
+    overlaps[overlaps < _HALF] = 0
+    rows, columns = linear_sum_assignment(overlaps, maximize=True)
+    matched = overlaps[rows, columns] > 0
+    return rows[matched], columns[matched]
 
 
 def match_by_overlap(

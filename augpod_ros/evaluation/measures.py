@@ -7,7 +7,7 @@ import numpy as np
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.evaluation.box_metrics import BoxMatches, match_like_coco
-from augpod_ros.evaluation.matching import Integers, match_boxes
+from augpod_ros.evaluation.matching import Integers, match_boxes, without_distractors
 from augpod_ros.evaluation.options import PdqOptions
 from augpod_ros.evaluation.pdq.pairing import FramePairs, FrameScore, pair_frame
 from augpod_ros.frames import Frame, RgbImage
@@ -41,8 +41,9 @@ class FrameMeasures:
 def measure_frame(
     frame: Frame, truth: Truth, detections: Detections | None, options: PdqOptions, extras: Extras
 ) -> FrameMeasures:
+    found = Detections.empty() if detections is None else without_distractors(truth, detections)
     try:
-        pairs = pair_frame(truth, Detections.empty() if detections is None else detections, options)
+        pairs = pair_frame(truth, found, options)
     except InputError as error:
         raise InputError(f"frame {frame.name}: {error}") from error
     return FrameMeasures(

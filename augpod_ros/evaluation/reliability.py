@@ -46,8 +46,10 @@ class CornerTotals:
 
     def coverage(self, level: float) -> float | None:
         """The share of true corners inside their ellipse at one of the LEVELS."""
-        inside = int(self.counts[: round(level * _STEPS)].sum())
-        return inside / self.corners if self.corners else None
+        return self.inside(level) / self.corners if self.corners else None
+
+    def inside(self, level: float) -> int:
+        return int(self.counts[: round(level * _STEPS)].sum())
 
     @property
     def nll(self) -> float | None:

@@ -23,6 +23,7 @@ def summarise(scores: RunTotals) -> dict[str, Any]:
         **_boxes(scores.box_metrics),
         "pdq_evaluation_boxes": _boxes(scores.official_box_metrics),
         **_corners(scores.corners),
+        **scores.identities.values,
         "label_calibration_error": scores.labels.calibration_error,
         "label_calibration_error_iou50": scores.labels_at_iou50.calibration_error,
         "frames": scores.frames,
@@ -59,6 +60,8 @@ def notes_on(scores: RunTotals) -> list[str]:
         )
     if scores.crowds:
         notes.append(f"Crowd regions, which mAP and coverage ignore: {scores.crowds}.")
+    if scores.identities.obstacle:
+        notes.append(f"HOTA and IDF1 are left out, because {scores.identities.obstacle}.")
     foreign = some_names(sorted(scores.foreign_classes))
     if scores.foreign_detections == scores.detections > 0:
         notes.append(

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from augpod_ros.common.terminal import printable
+from augpod_ros.evaluation.comparison import CONFIDENCE, Comparison, Difference
 from augpod_ros.evaluation.options import PdqOptions
 from augpod_ros.evaluation.pdq.pairing import PdqTotals
 from augpod_ros.evaluation.reliability import CornerTotals
@@ -15,6 +16,14 @@ from augpod_ros.evaluation.scores import Scores
 from augpod_ros.evaluation.summary import COVERAGE_PERCENTS, notes_on
 
 _PDQ_COLUMNS = ("PDQ", "Pairwise", "Spatial", "Label", "FG", "BG", "TP", "FP", "FN")
+_HEADLINES = {
+    "pdq": "PDQ",
+    "map": "mAP",
+    "coverage_90": "In 90% ellipse",
+    "corner_nll": "Corner NLL",
+    "hota": "HOTA",
+    "idf1": "IDF1",
+}
 
 
 @dataclass(frozen=True)
@@ -25,14 +34,28 @@ class Table:
 
 
 def print_scores(scores: Scores) -> None:
-    console = Console(highlight=False)
     # The headline comes last, where a terminal leaves it in view.
-    for table in (class_table(scores), box_table(scores), corner_table(scores), pdq_table(scores)):
-        if table.rows:
+    for tabulate in (class_table, box_table, corner_table, identity_table, pdq_table):
+        if (table := tabulate(scores)).rows:
             print_table(table)
-    for note in notes_on(scores):
-        console.print(Text(f"Note: {printable(note)}", "yellow"), soft_wrap=True)
-    console.print(Text(f"PDQ {percent(scores.pdq)} {conditions(scores)}", "bold"), soft_wrap=True)
+    _print_notes(notes_on(scores))
+    _print_line(f"PDQ {percent(scores.pdq)} {conditions(scores)}", "bold")
+
+
+def print_comparison(comparison: Comparison) -> None:
+    print_table(comparison_table(comparison))
+    _print_notes(comparison.notes)
+    for line in verdicts(comparison):
+        _print_line(line, "bold")
+
+
+def _print_notes(notes: list[str]) -> None:
+    for note in notes:
+        _print_line(f"Note: {note}", "yellow")
+
+
+def _print_line(line: str, style: str) -> None:
+    Console(highlight=False).print(Text(printable(line), style), soft_wrap=True)
 
 
 def print_table(table: Table) -> None:
@@ -49,6 +72,53 @@ def conditions(scores: Scores) -> str:
     ]
     frames = "1 frame" if scores.frames == 1 else f"{scores.frames} frames"
     return f"on {frames}, rule {scores.options.rule}{''.join(changed)}"
+
+
+def comparison_table(comparison: Comparison) -> Table:
+    """Rows grow with the number of runs, so that the table fits a terminal."""
+    rows = []
+    headlines = {name: scores.headlines() for name, scores in comparison.runs.items()}
+    for key, title in _HEADLINES.items():
+        scale = 1 if key == "corner_nll" else 100
+        for name, values in headlines.items():
+            if key in values:
+                difference = comparison.differences.get(name, {}).get(key)
+                cells = f"{scale * values[key]:.2f}", *_difference_cells(difference, scale)
+                rows.append((printable(name), title, *cells))
+    columns = ("Detections", "Score", "Value", "Difference", f"{CONFIDENCE:.0%} interval")
+    return Table(f"Scores {conditions(comparison.runs[comparison.baseline])}", columns, rows)
+
+
+def compared_classes(comparison: Comparison) -> Table:
+    runs = comparison.runs.values()
+    rows = [
+        (printable(name), *(percent(run.by_class.get(name, PdqTotals()).pdq) for run in runs))
+        for name in sorted({name for run in runs for name in run.box_metrics.class_ap})
+    ]
+    return Table("PDQ, x 100", ("Class", *map(printable, comparison.runs)), rows)
+
+
+def verdicts(comparison: Comparison) -> list[str]:
+    lines = []
+    for name, differences in comparison.differences.items():
+        pdq, baseline = differences["pdq"], comparison.baseline
+        if pdq.is_clear:
+            direction = "higher" if pdq.difference > 0 else "lower"
+            lines.append(f"{name} has a {direction} PDQ than {baseline}.")
+        else:
+            lines.append(f"These frames cannot tell the PDQ of {name} from that of {baseline}.")
+    return lines
+
+
+def _difference_cells(found: Difference | None, scale: float) -> tuple[str, str]:
+    if found is None:
+        return "", ""
+    if found.low is None or found.high is None:
+        return f"{scale * found.difference:+.2f}", "-"
+    return (
+        f"{scale * found.difference:+.2f}",
+        f"{scale * found.low:+.2f} to {scale * found.high:+.2f}",
+    )
 
 
 def pdq_table(scores: Scores) -> Table:
@@ -84,6 +154,12 @@ def box_table(scores: Scores) -> Table:
     ]
     columns = ("Boxes as in", "mAP", "AP50", "AP75", "moLRP", "Loc", "FP", "FN")
     return Table("Box metrics, x 100 (moLRP and its parts: lower is better)", columns, rows)
+
+
+def identity_table(scores: Scores) -> Table:
+    values = scores.identities.values
+    rows = [("all", *map(percent, values.values()))] if values else []
+    return Table("Tracks, x 100", ("Frames", "HOTA", "DetA", "AssA", "IDF1"), rows)
 
 
 def corner_table(scores: Scores) -> Table:

@@ -1,13 +1,16 @@
-"""The totals of a run. Apart from mAP's records, their size does not grow with its length."""
+"""The totals of a run. They keep a few numbers for each frame and box, and no pictures."""
 
 import heapq
+from array import array
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from augpod_ros.evaluation.box_metrics import OFFICIAL_BOXES, TRUE_BOXES, BoxMetrics, BoxTotals
+from augpod_ros.evaluation.identities import IdentityScores, IdentityTotals
 from augpod_ros.evaluation.labels import ABSENT, stated_classes, stated_probabilities, truth_classes
 from augpod_ros.evaluation.matching import objects_present
 from augpod_ros.evaluation.measures import THRESHOLDS, FrameMeasures
@@ -18,6 +21,7 @@ from augpod_ros.evaluation.reliability import CornerTotals, LabelTotals
 _SIZE_NAMES = ("small", "medium", "large")
 _SIZE_LIMITS = np.array([32**2, 96**2])  # COCO's, in pixels of the mask
 _WORST_FRAMES = 6
+_RATIOS = ("pdq", "coverage_90", "corner_nll")
 
 
 @dataclass
@@ -50,7 +54,10 @@ class RunTotals:
         self.corners_by_size = {size: CornerTotals() for size in _SIZE_NAMES}
         self.labels = LabelTotals()  # right: an object of the class is under the box
         self.labels_at_iou50 = LabelTotals()
+        self.is_video = True  # whether every frame has a stamp
+        self._running_sums = array("d")  # after each frame, the two sides of each of _RATIOS
         self._boxes = BoxTotals()
+        self._identities = IdentityTotals()
         self._worst: list[tuple[float, int, FrameMeasures]] = []
 
     @property
@@ -69,10 +76,31 @@ class RunTotals:
     def official_box_metrics(self) -> BoxMetrics:
         return self._boxes.metrics(OFFICIAL_BOXES)
 
+    @cached_property
+    def identities(self) -> IdentityScores:
+        return self._identities.scores()
+
     @property
     def worst_frames(self) -> list[FrameMeasures]:
         """Those that lost the most quality, the worst first."""
         return [measures for lost, _, measures in sorted(self._worst, reverse=True) if lost > 0]
+
+    def headlines(self, weights: NDArray[np.float64] | None = None) -> dict[str, float]:
+        """The main scores that are defined, if each frame counted as many times as its weight.
+
+        HOTA and IDF1 are no sums over frames, so they come only without weights.
+        """
+        times = np.ones(self.frames) if weights is None else weights
+        # Summation by parts, since the sums are running ones.
+        sums = -np.diff(times, append=0) @ np.frombuffer(self._running_sums).reshape(
+            self.frames, -1
+        )
+        ratios = zip(_RATIOS, sums.reshape(-1, 2).tolist(), strict=True)
+        values = {"pdq": 0.0, "map": self._boxes.weighted_map(times)}
+        values |= {name: above / below for name, (above, below) in ratios if below > 1e-6}
+        if weights is None:
+            values |= {k: v for k, v in self.identities.values.items() if k in ("hota", "idf1")}
+        return {name: value for name, value in values.items() if value is not None}
 
     def add(self, measures: FrameMeasures) -> None:
         objects = measures.pairs.truth.objects
@@ -82,14 +110,24 @@ class RunTotals:
         self.crowds += sum(item.is_crowd for item in objects)
         self.totals.add(measures.score)
         self._boxes.add(measures.box_matches)
+        frame, pairs = measures.frame, measures.pairs
+        self._identities.add(frame.sequence, frame.name, pairs.truth, pairs.detections)
         self._add_classes(measures)
         self._add_corners(measures)
+        self.is_video &= frame.stamp_ns is not None
+        self._add_running_sums()
         if measures.threshold_scores:
             for threshold, score in zip(THRESHOLDS, measures.threshold_scores, strict=True):
                 self.by_threshold[threshold].add(score)
         heapq.heappush(self._worst, (measures.score.lost, -self.frames, measures))
         if len(self._worst) > _WORST_FRAMES:
             heapq.heappop(self._worst)
+
+    def _add_running_sums(self) -> None:
+        totals, corners = self.totals, self.corners
+        self._running_sums.extend((totals.quality_sums[0], totals.tp + totals.fn + totals.fp_cost))
+        self._running_sums.extend((corners.inside(0.9), corners.corners))
+        self._running_sums.extend((corners.nll_sum, corners.nll_corners))
 
     def _add_classes(self, measures: FrameMeasures) -> None:
         truth, detections, score = measures.pairs.truth, measures.pairs.detections, measures.score

@@ -93,3 +93,18 @@ def test_scoring_a_file_imports_no_torch_ros_or_plotting(dataset):
     modules = set(subprocess.check_output(command, text=True).splitlines()[-1].split())
     assert "augpod_ros.evaluation.pdq.pairing" in modules
     assert not modules & {"torch", "rclpy", "rosbags", "matplotlib", "cv2"}
+
+
+def test_several_detections_give_one_table_and_one_object(augpod, dataset):
+    both = *words(dataset), "--detections", dataset / "coco.json"
+    assert "cannot tell the PDQ of" in augpod(*both).out
+    compared = augpod(*both, "--json").json
+    assert compared["runs"][compared["baseline"]] == augpod(*words(dataset), "--json").json
+    assert compared["differences"][str(dataset / "coco.json")]["pdq"]["difference"] == 0
+
+
+def test_stored_detections_can_be_given_new_covariances(augpod, dataset):
+    fixed = augpod(*words(dataset), "--covariance", "fixed", "--fixed-variance", 30, "--json").json
+    assert (
+        fixed["corner_nll"] == augpod(*words(dataset), "--set-cov", 30, "--json").json["corner_nll"]
+    )

@@ -62,4 +62,5 @@ def _challenge_detections(detections: Detections) -> Detections:
         detections.covariances[kept],
         (probabilities / np.maximum(sums, 1))[kept, 1:],
         CHALLENGE_CLASSES,
+        track_ids=None if detections.track_ids is None else detections.track_ids[kept],
     )

@@ -14,6 +14,7 @@ from augpod_ros.common.atomic import atomic_path
 from augpod_ros.common.terminal import printable
 from augpod_ros.detections import Detections
 from augpod_ros.evaluation import tables
+from augpod_ros.evaluation.comparison import Comparison
 from augpod_ros.evaluation.measures import FrameMeasures, picture_of
 from augpod_ros.evaluation.pdq.pairing import PdqTotals
 from augpod_ros.evaluation.report import plots
@@ -24,7 +25,7 @@ from augpod_ros.frames import RgbImage
 from augpod_ros.imaging.drawing import draw_detections
 from augpod_ros.truth import Truth
 
-_TEMPLATE = Path(__file__).with_name("report.html.jinja")
+_LEGEND_LETTERS = 28
 _PICTURE_SIDE = 800
 _MOST_DRAWN = 100  # detections in a frame
 _BACKDROP, _SILHOUETTE = 48, 110
@@ -45,23 +46,54 @@ def is_report(start: bytes) -> bool:
 
 def write_report(scores: Scores, path: Path) -> None:
     """The threshold curve needs `evaluate(..., thresholds=True)`."""
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["percent"] = tables.percent
-    page = environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
+    _write(
+        "report.html.jinja",
+        path,
         scores=scores,
         conditions=tables.conditions(scores),
         notes=notes_on(scores),
         pdq_table=tables.pdq_table(scores),
         box_table=tables.box_table(scores),
+        identity_table=tables.identity_table(scores),
         corner_table=tables.corner_table(scores),
         class_table=tables.class_table(scores),
         coverage_plot=_svg(plots.coverage_plot({"all": scores.corners, **scores.corners_by_size})),
         reliability_plot=_svg(plots.reliability_plot({"all classes": scores.labels})),
-        threshold_plot=_svg(plots.threshold_plot(scores.by_threshold)),
+        threshold_plot=_svg(plots.threshold_plot({"best": scores.by_threshold})),
         pictures=[_picture(measures) for measures in scores.worst_frames],
     )
+
+
+def write_comparison(comparison: Comparison, path: Path) -> None:
+    # The end of a path tells it from the others, and the number keeps equal ends apart.
+    runs = {
+        f"{number}. {printable(name)[-_LEGEND_LETTERS:]}": scores
+        for number, (name, scores) in enumerate(comparison.runs.items(), start=1)
+    }
+    _write(
+        "comparison.html.jinja",
+        path,
+        runs=len(runs),
+        verdicts=map(printable, tables.verdicts(comparison)),
+        notes=map(printable, comparison.notes),
+        table=tables.comparison_table(comparison),
+        class_table=tables.compared_classes(comparison),
+        coverage_plot=_svg(plots.coverage_plot({n: s.corners for n, s in runs.items()})),
+        reliability_plot=_svg(plots.reliability_plot({n: s.labels for n, s in runs.items()})),
+        threshold_plot=_svg(plots.threshold_plot({n: s.by_threshold for n, s in runs.items()})),
+    )
+
+
+def _write(template: str, path: Path, **content: object) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["percent"] = tables.percent
+    page = environment.get_template(template).render(content)
     with atomic_path(path) as staged:
         staged.write_text(page, encoding="utf-8")
 

@@ -40,14 +40,17 @@ def reliability_plot(series: Mapping[str, LabelTotals]) -> Figure:
     return figure
 
 
-def threshold_plot(by_threshold: Mapping[float, PdqTotals]) -> Figure:
+def threshold_plot(series: Mapping[str, Mapping[float, PdqTotals]]) -> Figure:
     figure, axes = _axes("Score threshold", "PDQ x 100")
-    if by_threshold:
-        axes.plot(list(by_threshold), [100 * t.pdq for t in by_threshold.values()], marker=".")
-        best = max(by_threshold, key=lambda threshold: by_threshold[threshold].pdq)
-        peak = 100 * by_threshold[best].pdq
-        axes.plot(best, peak, "o", label=f"best: {peak:.2f} at {best:g}")
-        axes.set_ylim(0, max(1.2 * peak, 1))
+    highest = 0.0
+    for name, by_threshold in series.items():
+        if by_threshold:
+            thresholds, pdqs = list(by_threshold), [100 * t.pdq for t in by_threshold.values()]
+            best = int(np.argmax(pdqs))
+            label = f"{name}: {pdqs[best]:.2f} at {thresholds[best]:g}"
+            axes.plot(thresholds, pdqs, marker="o", markevery=[best], label=label)
+            highest = max(highest, pdqs[best])
+    axes.set_ylim(0, max(1.2 * highest, 1))
     _finish(axes)
     return figure
 
