@@ -76,9 +76,9 @@ def add_detections_flags(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATH",
-        help="An RVC1 submission, COCO results, a folder of YOLO predictions, a bag, or a topic of "
-        "the input bag. By default those recorded in the input are used, unless there are none "
-        "or a detector flag is given.",
+        help="An RVC1 submission, COCO results, a folder of YOLO predictions, a MOTChallenge .txt "
+        "file, a bag, or a topic of the input bag. By default those recorded in the input are "
+        "used, unless there are none or a detector flag is given.",
     )
     group.add_argument(
         "--detections-topic", metavar="TOPIC", help="The detections, if a bag has several."
@@ -162,10 +162,11 @@ def _is_topic(given: Path | None, arguments: argparse.Namespace) -> bool:
 
 
 def _has_recorded_detections(path: Path | None) -> bool:
+    from augpod_ros.formats.mot import sequences
     from augpod_ros.formats.sources import reads_as_bag
 
     if path is None or not reads_as_bag(path):
-        return False
+        return path is not None and sequences.has_detections(path)
     from augpod_ros.formats.bags.recorded import has_detections
 
     return has_detections(path)

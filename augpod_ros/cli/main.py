@@ -19,6 +19,7 @@ from augpod_ros.errors import InputError, suggestion
 COMMANDS = {
     "demo": "replay an embedded drive through the node, score it and write a report",
     "detect": "detect objects in an image, folder, video, dataset or bag",
+    "track": "follow objects through a video, bag or MOTChallenge folder",
     "eval": "score detections by PDQ",
     "replay": "play a bag through the live node and score what it publishes",
     "pack": "turn labelled images into a bag",

@@ -11,12 +11,13 @@ from augpod_ros.formats.core.class_numbers import Categories
 from augpod_ros.formats.core.documents import read_json
 from augpod_ros.formats.core.frame_source import FrameSource, Pair
 from augpod_ros.formats.core.sizes import with_checked_sizes
+from augpod_ros.formats.mot import results as mot
 from augpod_ros.formats.outputs import check_bag_path, check_results_path, replacing
 from augpod_ros.formats.rvc1.pairing import folder_pairs, sequence_file, submission_pairs
 from augpod_ros.formats.rvc1.submissions import Submission, write_submission
 from augpod_ros.formats.yolo.predictions import holds_predictions, prediction_pairs
 
-FORMATS = ("rvc1", "coco", "bag")
+FORMATS = ("rvc1", "coco", "bag", "mot")
 
 
 def pair_detections(
@@ -48,6 +49,8 @@ def _pairs(
         return recorded_pairs(frames, path, topic, class_names)
     if topic:
         raise InputError(f"{path}: not a bag, so --detections-topic does not apply")
+    if mot.is_mot_results(frames, path):
+        return mot.mot_pairs(frames, path, class_names)
     given: Categories = dict((class_names or {}).items())
     if path.is_dir():
         if not holds_predictions(path):
@@ -66,15 +69,18 @@ def write_detections(
     overwrite: bool = False,
     categories: Categories | None = None,
 ) -> None:
-    """By default a .json path gets an RVC1 submission, and any other a bag.
+    """By default .json gets an RVC1 submission, .txt MOTChallenge rows, and any other a bag.
 
     RVC1 without .json is a folder with a file for each sequence. `categories` are the input's
     COCO ids (`FrameSource.categories`). The path is checked before a pair is asked for.
     """
     is_json = path.suffix.lower() == ".json"
-    format = format or ("rvc1" if is_json else "bag")
+    format = format or {".json": "rvc1", mot.SUFFIX: "mot"}.get(path.suffix.lower(), "bag")
     if format not in FORMATS:
         raise InputError(f"unknown format '{format}'; {suggestion(format, FORMATS)}")
+    if format == "mot":
+        mot.write_mot(pairs, path, overwrite)
+        return
     if format == "bag":
         check_bag_path(path, overwrite)
     else:

@@ -16,6 +16,7 @@ from augpod_ros.formats.core.sheets import without_pending
 from augpod_ros.formats.core.tree import Tree
 from augpod_ros.formats.core.video_names import VIDEO_SUFFIXES
 from augpod_ros.formats.labelling import attach_truth
+from augpod_ros.formats.mot.sequences import mot_frames, sequence_folders
 from augpod_ros.formats.rvc1 import truth as rvc1_truth
 from augpod_ros.frames import Frame
 
@@ -70,6 +71,8 @@ def open_frames(
 
 def label_sets(path: Path) -> list[LabelSet]:
     """What `split` and `label_format` choose from."""
+    if _mot_sequences(path):
+        return []
     if path.is_dir():
         return [] if reads_as_bag(path) else exports.folder_sets(Tree(path))
     is_labels = path.is_file() and path.suffix.lower() in exports.LABEL_SUFFIXES
@@ -91,6 +94,10 @@ def _is_export(folder: Path) -> bool:
     sets = exports.folder_sets(tree) if tree.pictures() else []
     places = (one.path if one.path.is_dir() else one.path.parent for one in sets)
     return any(_EXPORT_FOLDER.match(os.path.relpath(place, folder)) for place in places)
+
+
+def _mot_sequences(path: Path) -> list[Path]:
+    return [] if path.is_dir() and exports.dataset_files(path) else sequence_folders(path)
 
 
 def _required(frames: FrameSource | None, path: Path) -> FrameSource:
@@ -115,6 +122,8 @@ def _open(
 ) -> FrameSource | None:
     suffix, is_recording = path.suffix.lower(), reads_as_bag(path)
     if not is_recording:
+        if not choice and (sequences := _mot_sequences(path)):
+            return mot_frames(path, sequences)
         if path.is_dir():
             return _open_folder(path, choice, with_geometry, own_truth, needs_labels)
         if suffix in exports.LABEL_SUFFIXES and (sets := exports.file_sets(path, with_geometry)):

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from augpod_ros.common.declared import Declared, setting
 
+SCALES = 0.1, 100.0
+
 
 @dataclass(frozen=True)
 class Motion(Declared):
@@ -17,8 +19,8 @@ class Motion(Declared):
         0.25, float, "seconds in which its correlation falls to 1/e", bounds=(0.01, 10)
     )
     filtered_scale: float = setting(
-        1.0, float, "on a track's covariance when it is seen", bounds=(0.01, 100)
+        1.0, float, "on a track's covariance when it is seen", bounds=SCALES
     )
     predicted_scale: float = setting(
-        1.0, float, "on what motion adds to it until it is seen again", bounds=(0.01, 100)
+        1.0, float, "on what motion adds to it until it is seen again", bounds=SCALES
     )

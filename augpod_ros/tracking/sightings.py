@@ -31,14 +31,15 @@ class Sightings(NamedTuple):
 
 def sightings_of(detections: Detections, motion: Motion, noise_gain: float) -> Sightings:
     parts = [detections, detections.weak] if detections.weak else [detections]
-    boxes, covariances, labels, class_ids = (
+    boxes, covariances, labels, class_ids, scores = (
         np.concatenate([getattr(part, name) for part in parts])
-        for name in ("boxes", "covariances", "label_probs", "class_ids")
+        for name in ("boxes", "covariances", "label_probs", "class_ids", "scores")
     )
     rows = np.arange(len(boxes))
     labels[rows, class_ids] += 1e-9
     totals = labels.sum(axis=1)
-    chances = np.minimum(totals, 1)
+    # Other people's files spread whatever the score leaves over the other classes.
+    chances = np.clip(totals if detections.calibrated else scores, 1e-9, 1)
     corners = boxes.reshape(-1, 2, 2)
 
     noise = covariances.diagonal(axis1=2, axis2=3)

@@ -63,15 +63,16 @@ class Tracker:
         """Take in a frame whose width and height are `size`. Returns its detections with ids.
 
         Without a `clear_view`, the frame's silence is no proof that an object has gone. The tracker
-        starts afresh when time goes back, or when the size or the classes change.
+        starts afresh when time goes back, or when the size changes.
         """
         stamp, size = _seconds(stamp), (size[0], size[1])
         with self._lock:
             old = self._belief
-            same_camera = (size, detections.class_names) == (old.size, old.class_names)
-            if not same_camera or not 0 <= stamp - old.stamp < _LONGEST_STEP:
+            if size != old.size or not 0 <= stamp - old.stamp < _LONGEST_STEP:
                 old = Belief.blank(stamp, size, detections.class_names)
             seen = sightings_of(detections, self.motion, old.noise_gain)
+            if detections.class_names != old.class_names:
+                old, seen = _on_common_classes(old, seen, detections.class_names)
             new, ids_seen = self._step(old, seen, stamp, clear_view)
             self._belief = replace(new, calibrated=detections.calibrated, clear_view=clear_view)
         ids = np.full(len(detections) + len(detections.weak or ()), NO_TRACK)
@@ -141,6 +142,18 @@ class Tracker:
             camera=old.camera.after(dt, variance, surprise, left),
             noise_gain=min(max(gain, _NOISE_GAINS[0]), _NOISE_GAINS[1]),
         ), ids
+
+
+def _on_common_classes(
+    old: Belief, seen: Sightings, names: tuple[str, ...]
+) -> tuple[Belief, Sightings]:
+    """Other people's detections may name only the classes that they have come across."""
+    common = (*old.class_names, *(n for n in dict.fromkeys(names) if n not in old.class_names))
+    known = np.pad(old.table.labels, ((0, 0), (0, len(common) - len(old.class_names))))
+    labels = np.zeros((len(seen.rows), len(common)))
+    np.add.at(labels.T, np.array([common.index(name) for name in names], np.int64), seen.labels.T)
+    table = old.table._replace(labels=known)
+    return replace(old, class_names=common, table=table), seen._replace(labels=labels)
 
 
 def _without_the_gone(table: Table) -> Table:

@@ -133,3 +133,13 @@ def test_predictions_are_whole_while_another_thread_updates():
         tracks = tracker.predict(1.3).as_detections()
         assert tracks.boxes[0] == pytest.approx(STANDING, abs=1)
     thread.join()
+
+
+def test_the_list_of_classes_may_change_from_frame_to_frame():
+    tracker = settled()
+    tracker.update(Detections.empty(), 1.01, SIZE)
+    boxes, plain = [moved(STANDING, 200), STANDING], np.zeros((2, 2, 2, 2))
+    other = Detections(boxes, plain, 0.9 * np.eye(2), ("dog", "person"))
+    assert tracker.update(other, 1.03, SIZE).track_ids.tolist() == [2, 1]
+    tracks = tracker.predict(1.03)
+    assert [tracks.class_names[index] for index in tracks.class_ids] == ["person", "dog"]

@@ -8,8 +8,9 @@ from pathlib import Path
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.documents import located, read_lines
 from augpod_ros.formats.core.frame_source import FrameSource, with_truth
-from augpod_ros.formats.core.images import ImageFile, image_files
+from augpod_ros.formats.core.images import ImageFile
 from augpod_ros.formats.core.names import natural_key
+from augpod_ros.formats.core.tree import Tree
 from augpod_ros.formats.mot.rows import Row, read_rows
 from augpod_ros.frames import Frame
 from augpod_ros.limits import check_image_size
@@ -45,7 +46,7 @@ def sequence_folders(path: Path) -> list[Path]:
 
 
 def has_detections(path: Path) -> bool:
-    folders = sequence_folders(path)
+    folders = sequence_folders(path) if path.is_dir() else []
     return bool(folders) and all((folder / DETECTIONS_FILE).is_file() for folder in folders)
 
 
@@ -68,7 +69,9 @@ def _is_sequence(folder: Path) -> bool:
 def _read_sequence(folder: Path) -> _Sequence:
     info = _read_info(folder / _INFO_FILE)
     picture_folder = folder / Path(info.get("imdir", "img1")).name
-    pictures = _numbered(image_files(picture_folder) if picture_folder.is_dir() else [])
+    pictures = _numbered(
+        Tree(picture_folder).pictures_in_order() if picture_folder.is_dir() else []
+    )
     if not (info or pictures):
         raise InputError(f"{folder}: has no {_INFO_FILE} or img1/ to tell the size of its frames")
     with located(folder / _INFO_FILE):

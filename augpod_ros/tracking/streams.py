@@ -1,0 +1,73 @@
+"""Tracking stored frames, sequence by sequence."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from augpod_ros.errors import InputError
+from augpod_ros.formats.core.frame_source import DamagedFrame, FrameSource, Pair
+from augpod_ros.frames import Frame
+from augpod_ros.tracking.tracker import Tracker
+from augpod_ros.tracking.tracks import Tracks
+from augpod_ros.uncertainty.stored import frame_size
+
+if TYPE_CHECKING:
+    from augpod_ros.detector import Detector
+
+STORED_THRESHOLD = 0.5  # the score from which a stored detection starts a track
+
+
+def track_frames(
+    pairs: Iterable[Pair], tracker: Tracker, frame_rate: float | None = None
+) -> Iterator[tuple[Frame, Tracks]]:
+    """Each frame with its tracks, which are predictions where it has None for detections.
+
+    A `frame_rate` replaces the frames' own stamps.
+    """
+    for position, (frame, detections) in _with_positions(pairs):
+        if not position:
+            tracker.reset()
+        stamp = position / frame_rate if frame_rate else _stamp(frame)
+        if detections is not None and frame.read_image is None:
+            tracker.update(detections, stamp, frame.size or frame_size(frame))
+        elif detections is not None and frame.read_image:
+            try:
+                rgb = frame.read_image()
+            except DamagedFrame:
+                frame = replace(frame, read_image=None)
+            else:
+                size = rgb.shape[1], rgb.shape[0]
+                tracker.update(detections, stamp, size)
+        yield frame, tracker.predict(stamp)
+
+
+def used_every(pairs: Iterable[Pair], step: int) -> Iterator[Pair]:
+    """Keeps the detections of each sequence's first frame, and of every `step`th after it."""
+    for position, (frame, detections) in _with_positions(pairs):
+        yield frame, None if position % step else detections
+
+
+def detected_every(detector: "Detector", frames: FrameSource, step: int) -> Iterator[Pair]:
+    """The same, but the detector does no work on the other frames."""
+    from augpod_ros.offline import detect_frames
+
+    def numbered() -> Iterator[tuple[int, Pair]]:
+        return _with_positions((frame, None) for frame in frames)
+
+    # The detector reads ahead on its own thread, so it gets a pass of its own.
+    answers = detect_frames(detector, (f for position, (f, _) in numbered() if not position % step))
+    if step > 1:
+        yield from (pair if position % step else next(answers) for position, pair in numbered())
+    yield from answers
+
+
+def _with_positions(pairs: Iterable[Pair]) -> Iterator[tuple[int, Pair]]:
+    for _, sequence in groupby(pairs, lambda pair: pair[0].sequence):
+        yield from enumerate(sequence)
+
+
+def _stamp(frame: Frame) -> float:
+    if frame.stamp_ns is None:
+        raise InputError(f"frame '{frame.name}' has no time; give --frame-rate")
+    return frame.stamp_ns / 1e9
