@@ -65,6 +65,8 @@ class _Export:
                 element.clear()
         if element.tag != "annotations":
             raise InputError(f"neither CVAT's nor Pascal VOC's XML: it starts with <{element.tag}>")
+        if self.subsets and self._videos:
+            raise InputError("it mixes <image> with <track>, as no export of CVAT does")
         lists = meta.findall("*/labels/label")
         self._labels = [text_of(label, "name") for label in lists if not text_of(label, "parent")]
         if not self.subsets:

@@ -30,6 +30,7 @@ _DATASET_FILES = ("instances.json", "_annotations.coco.json", "result.json", "la
 _FILES_SAMPLED = 50
 _HEAD_BYTES = 65_536
 _XML_ROOT = re.compile(rb"<([A-Za-z_][\w.-]*)")
+_MASK_FOLDER = re.compile(r"masks?|labels|segmentation(class|object)|gtfine", re.IGNORECASE)
 _LABEL_WORD = re.compile(r"label|annot|truth|(?<![a-z])(gt|via|bbox)(?![a-z])")
 
 
@@ -77,6 +78,16 @@ def is_coco(path: Path | str) -> bool:
 
 def report_unread_labels(tree: Tree) -> None:
     """For a folder that is about to be read as unlabelled pictures."""
+    for folder, names in tree.folders.items():
+        if (
+            names
+            and _MASK_FOLDER.fullmatch(os.path.basename(folder))
+            and Path(folder) != tree.root
+            and names[0].lower().endswith(".png")
+        ):
+            logger.warning(
+                "%s looks like masks, which are read as photos and not as labels", folder
+            )
     stems = {without_suffix(os.path.basename(path)) for path in tree.pictures()}
     suffixes = (*LABEL_SUFFIXES, ".csv", ".jsonl", ".ndjson", ".tfrecord", ".mat", ".zip")
     for files in tree.ending(*suffixes).values():

@@ -7,9 +7,11 @@ from dataclasses import replace
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.documents import located
 from augpod_ros.formats.core.frame_source import FrameSource, with_truth
+from augpod_ros.formats.core.images import ImageFile
 from augpod_ros.formats.core.sheets import PendingTruth
 from augpod_ros.formats.core.sizes import picture_size, with_checked_streams
 from augpod_ros.frames import Frame
+from augpod_ros.truth import Truth
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +29,7 @@ def attach_truth(frames: FrameSource, labels: FrameSource, in_label_order: bool)
             with located(labels.path):
                 found = index.take(frame)
             if found is None:
-                yield len(entries), replace(frame, truth=None)
+                yield len(entries), _unlisted(frame, labels)
             else:
                 yield found, _labelled(frame, entries[found])
         left = index.left_over()
@@ -47,6 +49,17 @@ def attach_truth(frames: FrameSource, labels: FrameSource, in_label_order: bool)
         return with_checked_streams(frame for _, frame in ordered)
 
     return replace(labels, path=frames.path, stream=stream, count=frames.count)
+
+
+def _unlisted(frame: Frame, labels: FrameSource) -> Frame:
+    """Of a bag or a video, people label only some frames."""
+    if (
+        labels.omits_empty
+        and isinstance(frame.read_image, ImageFile)
+        and (size := picture_size(frame))
+    ):
+        return replace(frame, truth=Truth(*size, labels.class_names, ()))
+    return replace(frame, truth=None)
 
 
 def _labelled(frame: Frame, entry: Frame) -> Frame:

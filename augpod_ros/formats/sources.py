@@ -165,13 +165,11 @@ def _open_folder(
     tree = Tree(folder)
     tree.report_unread_pictures()
     if own_truth or not tree.pictures():
-        sets = exports.folder_sets(tree, with_geometry)
-        if choice or (sets and (needs_labels or not tree.pictures())):
+        if not (needs_labels or choice) and tree.pictures():
+            if frames := _covering(tree, with_geometry):
+                return frames
+        elif (sets := exports.folder_sets(tree, with_geometry)) or choice:
             return _open_set(choice.among(sets, folder), tree, len(sets) == 1 and not named)
-        if sets and (frames := _covering(sets, tree)):
-            return frames
-        if sets:
-            logger.warning("%s: taking all its pictures, without %s", folder, listing(sets))
         else:
             exports.report_unread_labels(tree)
     if files := tree.pictures_in_order():
@@ -187,13 +185,21 @@ def _open_set(chosen: LabelSet, tree: Tree, counts_pictures: bool) -> FrameSourc
     return frames
 
 
-def _covering(sets: list[LabelSet], tree: Tree) -> FrameSource | None:
-    """The one set of labels, if reading it costs no picture."""
+def _covering(tree: Tree, with_geometry: bool) -> FrameSource | None:
+    """The folder's one set of labels, if reading it costs no picture."""
     try:
+        sets = exports.folder_sets(tree, with_geometry)
         frames = sets[0].open() if len(sets) == 1 else None
-    except InputError:
-        return None
-    return frames if frames and frames.count == len(tree.pictures()) else None
+        if frames and frames.count == len(tree.pictures()):
+            return frames
+        unused = listing(sets)
+    except InputError as error:
+        unused = str(error)
+    if unused:
+        logger.warning("%s: taking all its pictures, without labels: %s", tree.root, unused)
+    else:
+        exports.report_unread_labels(tree)
+    return None
 
 
 def _pictures(path: Path, root: Path, files: list[Path]) -> FrameSource:

@@ -104,15 +104,17 @@ class _Reader:
 
 
 def _offsets(database: str, sheets: list[Sheet]) -> tuple[int, int]:
-    """What to take from a box's near and far corner, so that both lie on pixels' edges."""
-    if database == "unknown":  # labelImg and CVAT, which write where the pointer was
-        return 0, 0
+    """What to take from a box's near and far corner, so that both lie on pixels' edges.
+
+    VOC itself counts from 1 and includes both ends, and Roboflow adds 1 to all four numbers. Most
+    tools write where the pointer was, which labelImg never lets fall below 1.
+    """
     boxes = [shape.box for sheet in sheets for shape in sheet.shapes or () if shape.box]
-    if any(min(box) < 1 for box in boxes):
-        return 0, 0
-    if database.startswith("roboflow"):  # which adds 1 to all four
+    least = min(map(min, boxes), default=0)
+    if database.startswith("roboflow") and least >= 1:
         return 1, 1
-    return (1, 0) if all(value.is_integer() for box in boxes for value in box) else (0, 0)
+    counts_from_one = least >= 1 if "voc" in database else least == 1 and not database
+    return int(counts_from_one and all(v.is_integer() for box in boxes for v in box)), 0
 
 
 def _shifted(shape: Shape, near: int, far: int) -> Shape:

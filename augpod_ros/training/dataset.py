@@ -96,6 +96,8 @@ def _with_splits(
                 f"{truth or path}: has no one {wanted[0]} split among {listing(sets)}; give the "
                 "paths of those to use"
             )
+        if unused := [one for one in sets if splits and one.split not in (split, "train", "val")]:
+            logger.info("not using %s", listing(unused))
         yield _Part(path, truth, split), splits
 
 

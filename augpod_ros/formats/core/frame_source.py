@@ -10,7 +10,7 @@ from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.images import ImageFile
 from augpod_ros.formats.core.names import NameIndex
-from augpod_ros.formats.core.video_names import VIDEO_SUFFIXES, VideoNameIndex
+from augpod_ros.formats.core.video_names import VIDEO_SUFFIXES, VideoNameIndex, are_all_cvat_frames
 from augpod_ros.frames import Frame, RgbImage
 from augpod_ros.truth import Truth
 
@@ -29,6 +29,7 @@ class FrameSource:
     class_names: tuple[str, ...] = ()  # of the truth
     categories: Mapping[int | str, str] = field(default_factory=dict)  # COCO's, by ascending id
     image_names: Mapping[str, str] = field(default_factory=dict)  # by COCO id, where listed ahead
+    omits_empty: bool = False  # a picture that these labels do not list shows nothing, as in YOLO
 
     def __iter__(self) -> Iterator[Frame]:
         return self.stream()
@@ -37,7 +38,10 @@ class FrameSource:
         """For one pass over every frame."""
         if self.path.suffix.lower() in VIDEO_SUFFIXES:
             return VideoNameIndex(names, self.count)
-        return NameIndex(names)
+        listed = list(names)
+        if are_all_cvat_frames(listed, self.count):
+            return VideoNameIndex(listed, self.count, stamped_only=True)
+        return NameIndex(listed)
 
     def labelled(self) -> "FrameSource":
         """Only the frames that have truth. How many are left out is logged."""

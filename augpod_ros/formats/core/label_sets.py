@@ -46,7 +46,9 @@ class Choice:
         ways = ["its path"] if len({one.path for one in left}) > 1 else []
         ways += ["--split"] if len({one.split for one in left}) > 1 else []
         ways += ["--label-format"] if len({one.format for one in left}) > 1 else []
-        raise InputError(f"{path}: holds {listing(left)}; name one by {' or '.join(ways)}")
+        raise InputError(
+            f"{path}: holds {listing(left)}; name one by {' or '.join(ways) or 'its own file'}"
+        )
 
 
 def listing(sets: Sequence[LabelSet]) -> str:

@@ -62,6 +62,14 @@ def sheet_frames(
     used = _keep_areas(path, sheets)
     names = settled_names([*listed, *sorted(used)], used or set(listed))
     class_names = tuple(dict.fromkeys(filter(None, names.values())))
+    # In a file without a class, nobody has begun to label.
+    has_labels = class_names and any(
+        s.shapes is not None or s.scaled_shapes or s.fault for s in sheets
+    )
+    if not has_labels:
+        logger.warning(
+            "%s: no label of an object was found, so its pictures count as unlabelled", path
+        )
     # Then a label file without a picture is what deleting that picture has left behind.
     has_pictures = 2 * sum(sheet.picture is not None for sheet in sheets) > len(sheets)
 
@@ -79,7 +87,7 @@ def sheet_frames(
             try:
                 if sheet.fault:
                     raise sheet.fault
-                if sheet.shapes is not None or sheet.scaled_shapes:
+                if has_labels and (sheet.shapes is not None or sheet.scaled_shapes):
                     size = sheet.size or (read.size() if isinstance(read, ImageFile) else None)
                     at_size = partial(truth_of, sheet)
                     if size and (read or not has_pictures):

@@ -10,7 +10,7 @@ from augpod_ros.formats.core.documents import located
 from augpod_ros.formats.core.frame_source import FrameSource
 from augpod_ros.formats.core.label_sets import LabelSet, by_split
 from augpod_ros.formats.core.lookup import PictureLookup
-from augpod_ros.formats.core.names import natural_key
+from augpod_ros.formats.core.names import natural_key, without_suffix
 from augpod_ros.formats.core.sheets import Sheet
 from augpod_ros.formats.core.tree import Tree
 
@@ -46,7 +46,8 @@ def sidecar_sheets(
         if sheet:
             # Files are often renamed in pairs, which leaves the name inside them out of date.
             stem = base.rpartition(".")[0]
-            found = lookup.find(stem, near(folder)) or lookup.find(sheet.name, near(folder))
+            names = (sheet.name,) if without_suffix(sheet.name) == stem else (stem, sheet.name)
+            found = next(filter(None, (lookup.find(name, near(folder)) for name in names)), None)
             suffix = os.path.splitext(sheet.name)[1] or ".jpg"
             sheet.name = str(found or os.path.abspath(os.path.join(folder, stem + suffix)))
             sheet.picture, sheet.place = found or sheet.picture, file

@@ -18,8 +18,11 @@ _LAST_NUMBER = re.compile(r"[0-9]{1,9}$")
 class VideoNameIndex(NameIndex):
     """Also knows the frames of a video by number. Every frame must be offered, in order."""
 
-    def __init__(self, names: Iterable[str], frame_count: int | None) -> None:
+    def __init__(
+        self, names: Iterable[str], frame_count: int | None, stamped_only: bool = False
+    ) -> None:
         super().__init__(names)
+        self._stamped_only = stamped_only  # since tools sort other file names in different ways
         self._position = -1
         self._by_position: dict[int, list[int]] = defaultdict(list)
         for index, position in _positions([parts[-1] for parts in self._parts], frame_count):
@@ -27,7 +30,17 @@ class VideoNameIndex(NameIndex):
 
     def _candidates(self, frame: Frame) -> list[int]:
         self._position += 1
-        return super()._candidates(frame) or self._by_position.get(self._position, [])
+        found = super()._candidates(frame)
+        if found or (self._stamped_only and frame.stamp_ns is None):
+            return found
+        return self._by_position.get(self._position, [])
+
+
+def are_all_cvat_frames(names: list[str], frame_count: int | None) -> bool:
+    """CVAT's export for video has these names even if it was given the pictures of a bag."""
+    return len(names) == frame_count and all(
+        name == f"frame_{number:06d}" for number, name in enumerate(names)
+    )
 
 
 def _positions(stems: list[str], frame_count: int | None) -> list[tuple[int, int]]:

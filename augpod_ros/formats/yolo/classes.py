@@ -4,8 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from augpod_ros.common.name_lists import YAML_SUFFIXES
+from augpod_ros.common.name_lists import YAML_SUFFIXES, read_names
 from augpod_ros.common.yaml_files import MAX_YAML_BYTES
+from augpod_ros.errors import InputError
 
 NAME_LISTS = ("classes.txt", "labels.txt", ".names", "_darknet.labels")
 
@@ -24,7 +25,15 @@ def names_file(folder: Path, levels_up: int) -> Path | None:
     for place in (here, *here.parents)[: levels_up + 1]:
         names = sorted(os.listdir(place)) if os.access(place, os.R_OK) else []
         for suffixes in (YAML_SUFFIXES, *NAME_LISTS):
-            for path in (place / name for name in names if name.lower().endswith(suffixes)):
-                if path.is_file() and (suffixes != YAML_SUFFIXES or is_dataset_yaml(path)):
-                    return path
+            paths = [place / name for name in names if name.lower().endswith(suffixes)]
+            found = [
+                path
+                for path in paths
+                if path.is_file() and (suffixes != YAML_SUFFIXES or is_dataset_yaml(path))
+            ]
+            if len({tuple(read_names(path)) for path in found}) > 1:
+                both = " and ".join(map(str, found))
+                raise InputError(f"{both} name different classes; give one as the labels")
+            if found:
+                return found[0]
     return None

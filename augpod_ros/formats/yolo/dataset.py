@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -38,7 +39,7 @@ _LEVELS_UP = 3  # from labels/train/scene to data.yaml
 def yolo_sets(tree: Tree) -> list[LabelSet]:
     """The splits that a data.yaml states, else those of the folders that hold label files."""
     yamls = [Path(path) for path in tree.files(*YAML_SUFFIXES) if is_dataset_yaml(path)]
-    if stated := {one.path: one for path in reversed(yamls) for one in yaml_sets(path)}:
+    if stated := {(one.path, *read_names(path)): one for path in yamls for one in yaml_sets(path)}:
         return list(stated.values())
     folders = _label_folders(tree)
     lists = [
@@ -98,9 +99,10 @@ def yaml_sets(path: Path) -> list[LabelSet]:
             if places and len(places) < len(entries):
                 raise InputError(f"{path}: '{entries[found.index(None)]}' of {key} was not found")
             if places:  # some use the same pictures for two splits
-                one = LabelSet(
-                    Path(places[0]), "yolo", split_in(key), partial(_frames, path, places, path)
+                shown = Path(
+                    os.path.normpath(path.parent / os.path.relpath(places[0], path.parent))
                 )
+                one = LabelSet(shown, "yolo", split_in(key), partial(_frames, path, places, path))
                 sets.setdefault(tuple(places), one)
     return list(sets.values())
 
@@ -210,11 +212,13 @@ def _source(path: Path, items: list[Item], names_path: Path | None) -> FrameSour
     if names_path is None:
         raise InputError(f"{path}: holds YOLO labels, but no data.yaml or classes.txt names them")
     names = read_names(names_path)
+    logger.info("%s names the classes", names_path)
     is_yaml = names_path.suffix.lower() in YAML_SUFFIXES
     has_keypoints = is_yaml and "kpt_shape" in read_yaml_mapping(names_path)
     empty = sum(file is None for _, _, file in items)
     if 0 < empty < len(items):
-        logger.info("%s: %d pictures have no label file, which means no objects", path, empty)
+        level = logging.WARNING if 2 * empty > len(items) else logging.INFO
+        logger.log(level, "%s: %d pictures have no label file, which means no objects", path, empty)
     sheets = []
     for stem, picture, file in items:
         sheet = Sheet(str(picture or f"{stem}.jpg"), file or stem, picture)
@@ -223,4 +227,6 @@ def _source(path: Path, items: list[Item], names_path: Path | None) -> FrameSour
         elif empty < len(items):  # a split without any label file has not been labelled
             sheet.shapes = []
         sheets.append(sheet)
-    return sheet_frames(path, named_in_order(sheets), names, in_order=True)
+    frames = sheet_frames(path, named_in_order(sheets), names, in_order=True)
+    lacks_pictures = not any(picture for _, picture, _ in items)
+    return replace(frames, omits_empty=lacks_pictures and path.suffix.lower() != ".txt")

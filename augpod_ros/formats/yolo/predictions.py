@@ -84,13 +84,16 @@ class _Predictions:
             list(by_name.values()),
         )
         self._numbers: set[str] = set()
-        lengths, ends = set(), set()
+        lengths, ends, total, outside = set(), set(), 0, np.zeros(2, np.int64)
         for file in self.files:  # read twice, since all their rows would not fit in memory
             rows = _rows(file)
             with located(file):
                 self._numbers |= {str(class_number(row[0])) for row in rows}
+                total, outside = total + len(rows), outside + _outside(rows)
             lengths |= {len(row) - 1 for row in rows}
             ends |= {min(row[-1], "2", key=float) if row[-1].isdecimal() else "" for row in rows}
+        if outside[0] > max(2 * outside[1], total // 10):
+            raise InputError(f"{folder}: its rows have the score before the box; YOLO puts it last")
         self._is_pose = len(lengths) == 1 and 0 <= min(lengths) - _POSE_VALUES <= 2
         self._has_tracks = min(lengths) > 4 and "" not in ends and ("2" in ends or lengths == {6})
         spare = {(length + self._is_pose + self._has_tracks) % 2 for length in lengths}
@@ -159,6 +162,14 @@ def _frame_name(name: str, source: Path) -> str:
     if source.suffix.lower() in VIDEO_SUFFIXES and video == source.stem and number.isdecimal():
         return f"frame_{int(number) - 1:06d}"
     return name
+
+
+def _outside(rows: list[Row]) -> NDArray[np.int64]:
+    """How many boxes would leave the picture if the score came last, and if it came first."""
+    values = np.array([row[1:] for row in rows if len(row) == 6], np.float64).reshape(-1, 5)
+    boxes = np.stack([values[:, :4], values[:, 1:]]).clip(-9, 9)
+    reach = np.abs(boxes[..., :2] - 0.5) + boxes[..., 2:] / 2
+    return np.asarray((reach > 0.55).any(axis=2).sum(axis=1))
 
 
 def _rows(file: str) -> list[Row]:
