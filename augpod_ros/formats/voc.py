@@ -90,17 +90,19 @@ class _Reader:
         name, box, polygon = text_of(item, "name"), item.find("bndbox"), item.find("polygon")
         if not name or box is None:
             raise InputError("an object lacks its <name> or its <bndbox>")
-        extra = {text_of(one, "name"): text_of(one, "value") for one in item.iter("attribute")}
-        points = [] if polygon is None else [float(value.text or "") for value in polygon]
-        track = extra.get("track_id") or item.findtext("trackid")
-        return Shape(
-            name,
-            box_between(*[float(box.findtext(tag, "")) for tag in _CORNERS]),
-            as_outline(points) if points else None,
-            degrees=float(extra.get("rotation") or 0),
-            is_crowd=text_of(item, "difficult").lower() in ("1", "true"),  # VOC scores neither
-            track_id=None if track is None else self._tracks(track),
+        corners = box_between(*[float(box.findtext(tag, "")) for tag in _CORNERS])
+        outline = (
+            as_outline([float(one.text or "") for one in polygon])
+            if polygon is not None and len(polygon)
+            else None
         )
+        degrees, track = 0.0, item.findtext("trackid")
+        if (attributes := item.find("attributes")) is not None:  # CVAT's
+            extra = {text_of(one, "name"): text_of(one, "value") for one in attributes}
+            degrees, track = float(extra.get("rotation") or 0), extra.get("track_id")
+        is_crowd = text_of(item, "difficult").lower() in ("1", "true")  # VOC scores neither
+        track_id = None if track is None else self._tracks(track)
+        return Shape(name, corners, outline, None, degrees, "", is_crowd, track_id)
 
 
 def _offsets(database: str, sheets: list[Sheet]) -> tuple[int, int]:
@@ -120,4 +122,4 @@ def _offsets(database: str, sheets: list[Sheet]) -> tuple[int, int]:
 def _shifted(shape: Shape, near: int, far: int) -> Shape:
     x1, y1, x2, y2 = shape.box or (0, 0, 0, 0)
     outline = None if shape.outline is None else shape.outline - near
-    return shape._replace(box=(x1 - near, y1 - near, x2 - far, y2 - far), outline=outline)
+    return Shape(shape.class_name, (x1 - near, y1 - near, x2 - far, y2 - far), outline, *shape[3:])

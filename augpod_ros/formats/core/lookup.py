@@ -1,7 +1,7 @@
 """Finding the picture that a label file names, wherever the export has been put."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from augpod_ros.formats.core.names import IMAGE_SUFFIXES, path_parts, unquoted, without_suffix
@@ -13,8 +13,10 @@ class PictureLookup:
     def __init__(self) -> None:
         self._listings: dict[str, dict[str, str]] = {}
 
-    def find(self, name: str, folders: Iterable[str]) -> Path | None:
+    def find(self, name: str, folders: Sequence[str]) -> Path | None:
         """Tools store paths from their own machines, so ever shorter endings are tried."""
+        if folders and "/" not in name and (found := self._in_folder(folders[0], name)):
+            return Path(found)
         for spelling in dict.fromkeys((name, unquoted(name))):
             *above, last = path_parts(spelling) or ("",)
             for start in range(len(above) + 1):

@@ -1,7 +1,7 @@
 """The shapes that people draw in labelling tools, as objects."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,18 +42,21 @@ class Shape(NamedTuple):
 
 
 def as_objects(
-    shapes: Iterable[Shape], width: int, height: int, class_names: Mapping[str, str]
+    shapes: Sequence[Shape], width: int, height: int, class_names: Mapping[str, str]
 ) -> tuple[TruthObject, ...]:
+    plain = [
+        TruthObject(class_names[name], box, None, is_crowd, track_id)
+        for name, box, outline, _, degrees, group, is_crowd, track_id in shapes
+        if box and outline is None and not (degrees or group)
+    ]
+    if len(plain) == len(shapes):
+        return tuple(plain)
     groups: dict[object, list[Shape]] = {}
     for index, shape in enumerate(shapes):
-        groups.setdefault((shape.class_name, shape.group) if shape.group else index, []).append(
-            shape
-        )
+        key = (shape.class_name, shape.group) if shape.group else index
+        groups.setdefault(key, []).append(shape)
     return tuple(
-        [
-            _object(parts, class_names[parts[0].class_name], width, height)
-            for parts in groups.values()
-        ]
+        _object(parts, class_names[parts[0].class_name], width, height) for parts in groups.values()
     )
 
 
@@ -116,6 +119,8 @@ def box_between(x1: float, y1: float, x2: float, y2: float) -> Box:
     """Some tools store a box that was dragged up or left with its corners exchanged."""
     if not math.isfinite(x1 + y1 + x2 + y2):
         raise InputError("a box holds NaN or infinity")
+    if x1 <= x2 and y1 <= y2:
+        return x1, y1, x2, y2
     return min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from augpod_ros.classes import COCO_CLASSES
 from augpod_ros.common.name_lists import read_names

@@ -35,6 +35,8 @@ def first_row(path: str) -> list[bytes] | None:
 
 
 def class_number(text: str) -> int:
+    if text.isdecimal():
+        return int(text)
     if not float(text).is_integer():
         raise InputError(f"'{text}' is not a class number")
     return int(float(text))
