@@ -50,9 +50,10 @@ def test_several_sequences_get_a_file_each(augpod, sequence, tmp_path):
 
 def test_a_sequence_needs_neither_labels_nor_pictures(augpod, sequence, tmp_path):
     shutil.rmtree(sequence / "gt")
-    assert "4 tracks through 30" in augpod("track", sequence, "--out", tmp_path / "a.txt").err
-    strict = augpod("track", sequence, "--out", tmp_path / "b.txt", "--score-threshold", 0.95)
-    assert "followed 0 tracks" in strict.err
+    augpod("track", sequence, "--out", tmp_path / "a.txt")
+    assert len((tmp_path / "a.txt").read_text().splitlines()) == 4 * 30
+    augpod("track", sequence, "--out", tmp_path / "b.txt", "--score-threshold", 0.95)
+    assert (tmp_path / "b.txt").read_text() == ""
 
 
 def test_neither_an_input_nor_a_strange_file_is_replaced(augpod, sequence, tmp_path):
