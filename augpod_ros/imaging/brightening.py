@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from augpod_ros.frames import RgbImage
 
-_DAYLIGHT_VALUE = 115.0  # about the mean V of the photos that detectors are trained on
+DAYLIGHT_VALUE = 115.0  # about the mean V of the photos that detectors are trained on
 _MAX_GAIN = 32.0
 _LEVELS = np.arange(256) / 255
 _MEASURED_PIXELS = 50_000
@@ -41,7 +41,7 @@ def _expose(rgb: RgbImage, dark_threshold: float) -> tuple[RgbImage, bool]:
     value = mean_value(np.ascontiguousarray(rgb[::step, ::step]))
     if value >= dark_threshold:
         return rgb, False
-    full_gain = np.clip(_DAYLIGHT_VALUE / max(value, 1.0), 1, _MAX_GAIN)
+    full_gain = np.clip(DAYLIGHT_VALUE / max(value, 1.0), 1, _MAX_GAIN)
     gain = full_gain ** min(1.0, 2 * (1 - value / dark_threshold))
     # Straight at first, with a shoulder so that lamps and windows do not clip.
     curve = gain * _LEVELS / (1 + (gain**4 - 1) * _LEVELS**4) ** 0.25
