@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from augpod_ros.errors import InputError, suggestion
@@ -34,7 +35,6 @@ _DARKEST, _DIM = 6.5, 60.0  # mean values
 _LEAST_LIT = 0.02  # a dark frame with this share above _DIM has a lamp's spot to detect in
 # An edge's rise over one step, as a share of that over _LAG steps. A ramp gives 1 / _LAG.
 _LEAST_SHARPNESS, _LAG = 0.25, 6
-_FAINT = 4  # grey levels; steps this small are no picture
 _LEAST_EDGE = 3.0  # times the noise
 
 
@@ -103,7 +103,8 @@ def _problems(samples: Samples) -> list[str]:
             return ["dark"]
     sharpness = _sharpness(lines, noise)
     if sharpness is None:
-        return ["blank"] if is_blank(thumbnail // _FAINT) else []
+        # Among so few pixels, a speck of noise would pass for an edge.
+        return ["blank"] if is_blank(cv2.GaussianBlur(thumbnail, (3, 3), 0)[1:-1, 1:-1]) else []
     return ["blurred"] if sharpness < _LEAST_SHARPNESS else []
 
 
