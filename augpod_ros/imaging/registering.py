@@ -14,7 +14,7 @@ class Registration:
 
     def __init__(self, source: Camera, target: Camera) -> None:
         self._source, self._rays = source, _every_ray(source).astype(np.float32)
-        # Points land on the depth camera's own grid, which they cover without gaps.
+        # Points land on the depth camera's own grid, where they leave only thin gaps.
         centred = _every_ray(target) @ source.matrix[:2].T
         self._lookup = centred.reshape(target.height, target.width, 2).astype(np.float32)
 

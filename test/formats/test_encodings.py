@@ -177,3 +177,15 @@ def test_a_bayer_image_that_the_transport_made_grey_stays_as_it_is():
     grey = picture(0)[..., 0]
     stored = compressed(grey, ".png", "bayer_rggb8; jpeg compressed mono8")
     assert np.array_equal(decode_image(stored), np.dstack([grey] * 3))
+
+
+@pytest.mark.parametrize("step", [4, 6, 12])
+def test_nv24_has_a_colour_for_every_pixel(step):
+    row = 4 if step == 12 else step  # some drivers count the colour plane into the step
+    luma, colour = np.full((2, row), LUMA, np.uint8), np.full((2, row, 2), 128, np.uint8)
+    colour[1, 2] = BLUE_DIFFERENCE, RED_DIFFERENCE
+    fields = {"width": 4, "height": 2, "step": step, "encoding": "nv24"}
+    rgb = decode_image(SimpleNamespace(data=luma.tobytes() + colour.tobytes(), **fields))
+    expected = np.full((2, 4, 3), 135)
+    expected[1, 2] = COLOUR
+    np.testing.assert_allclose(rgb, expected, atol=2)

@@ -70,7 +70,8 @@ def record_ros1(path, topic_messages, compression=None, store=None):
         writer.set_compression(rosbag1.Writer.CompressionFormat[compression.upper()])
     writer.chunk_threshold = 10_000
     for _, message in topic_messages:
-        message.header.seq = 0
+        if hasattr(message, "header"):
+            message.header.seq = 0
     _write(writer, topic_messages, store, store.serialize_ros1)
     return path
 

@@ -16,7 +16,9 @@ from augpod_ros.formats.core.encodings import is_depth
 _PICTURE_TYPES = (messages.IMAGE, messages.COMPRESSED_IMAGE, *VIDEO_TYPES)
 _OUR_PICTURES = re.compile(r"annotated_image|(mask|instance)[^/]*(/compressed)?$")
 _NOT_DEPTH = re.compile(r"infra|[/_]ir(/|_|$)|confidence|disparity", re.IGNORECASE)
-_LOOKS_LIKE_A_CAMERA = re.compile(r"image|video|h26[45]|theora", re.IGNORECASE)
+_LOOKS_LIKE_A_CAMERA = re.compile(
+    r"(?i)(?!.*(marker|annot|info|meta|stat)).*(image|video|h26[45]|theora)"
+)
 _SAMPLED_MESSAGES = 10
 
 
@@ -36,7 +38,7 @@ class Cameras:
     def foreign(self) -> list[Topic]:
         """Topics that seem to hold pictures, in a type that we cannot read."""
         others = (topic for topic in self._bag.counts if topic.type not in _PICTURE_TYPES)
-        return [topic for topic in others if _LOOKS_LIKE_A_CAMERA.search(topic.type)]
+        return [topic for topic in others if _LOOKS_LIKE_A_CAMERA.match(topic.type)]
 
     def beside(self, image: Topic, topics: list[Topic], or_depth: bool = False) -> list[Topic]:
         """Those nearest to the image, unless they are nearer to another camera (`or_depth`)."""

@@ -8,7 +8,7 @@ from augpod_ros.formats.bags import frame_names
 from augpod_ros.formats.bags.cameras import Cameras
 from augpod_ros.formats.bags.pairing import Partners, StampTally, stamped_partners
 from augpod_ros.formats.bags.pictures import Pictures, Shot
-from augpod_ros.formats.bags.reader import Bag, open_bag
+from augpod_ros.formats.bags.reader import Bag, open_bag, unreadable
 from augpod_ros.formats.bags.recorded import has_detections
 from augpod_ros.formats.bags.types import Topic
 from augpod_ros.formats.core import messages
@@ -36,9 +36,14 @@ def bag_frames(
         truths = cameras.beside(image, truths)
     truth = bag.choose(truths, truth_topic, "truth", "--truth-topic")
     leader = image or truth
+    for foreign in cameras.foreign() if pictures and not image_topic else ():
+        # Stored detections can be scored without pictures.
+        if leader is None and (own_truth or not has_detections(path)):
+            raise InputError(f"{path}: {unreadable(foreign, 'image')}")
+        # image_transport offers each camera in further forms, on topics under its name.
+        if not (image and _parent(foreign) in (image.name, _parent(image))):
+            bag.warn(unreadable(foreign, "image"))
     if leader is None:
-        if pictures and (foreign := cameras.foreign()) and (own_truth or not has_detections(path)):
-            raise InputError(bag.unreadable(foreign[0], "image"))
         return None
     shots = Pictures(bag, leader)
 
@@ -54,6 +59,10 @@ def bag_frames(
     class_names = tuple(bag.first(truth).class_names) if truth else ()
     categories = frame_names.stored_categories(bag)
     return FrameSource(path, stream, bag.count(leader), class_names, categories)
+
+
+def _parent(topic: Topic) -> str:
+    return topic.name.rpartition("/")[0] or topic.name
 
 
 def _frames(

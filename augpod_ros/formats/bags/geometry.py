@@ -71,6 +71,7 @@ class _Depths:
         self._bag, self._topic = bag, _depth_topic(bag, cameras, image)
         self.follower = Follower(bag, self._topic, self._decoded, _TOLERANCE)
         if self._topic:
+            self._is_one_for_each = bag.count(self._topic) == bag.count(image)
             self._scale = realsense.millimetres_a_unit(bag, self._topic)
             colour_infos = _infos(bag, cameras, image)
             infos = [t for t in _infos(bag, cameras, self._topic) if t not in colour_infos]
@@ -78,6 +79,9 @@ class _Depths:
 
     def of(self, frame: Frame) -> Depth | None:
         if self._topic is None or not (found := self.follower.at(frame.stamp_ns or 0)):
+            return None
+        if not frame.stamp_ns and not self._is_one_for_each:
+            self.follower.miss(InputError("the images have no stamps to pair it by"))
             return None
         depth, frame_id = found
         frame_id = realsense.frame_id(self._topic) or frame_id

@@ -17,6 +17,7 @@ from augpod_ros.formats.codecs.stream import (
     lost_frame,
 )
 from augpod_ros.formats.core.bit_depth import BitDepth
+from augpod_ros.formats.core.documents import located
 from augpod_ros.formats.core.encodings import decode_image
 from augpod_ros.formats.core.frame_source import DamagedFrame
 from augpod_ros.frames import RgbImage
@@ -85,7 +86,9 @@ class Pictures:
                 yield from stream.finish()
                 yield lost_frame(stamp, frame_id, str(error))
             else:
-                yield from stream.accept(message, stamp, frame_id)
+                with located(self._bag.place(self._topic, stamp)):
+                    frames = stream.accept(message, stamp, frame_id)
+                yield from frames
         yield from stream.finish()
 
     def _located(self, stamp_ns: int, read: Callable[[], RgbImage]) -> RgbImage:

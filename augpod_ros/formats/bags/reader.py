@@ -46,6 +46,13 @@ def open_bag(path: Path) -> "Bag":
     return bag
 
 
+def unreadable(topic: Topic, kind: str) -> str:
+    """Why a topic cannot serve as this kind, and what to do."""
+    return (
+        f"{topic.name} has the type {topic.type}, which cannot be read as {kind}; {_WAYS_OUT[kind]}"
+    )
+
+
 class Bag:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -83,15 +90,8 @@ class Bag:
                 return topic
         for other in self.counts:
             if other.name.strip("/") == name.strip("/"):
-                raise InputError(self.unreadable(other, kind))
+                raise InputError(f"{self.path}: {unreadable(other, kind)}")
         raise InputError(f"{self.path}: no {kind} topic '{name}'; it has {listing or 'none'}")
-
-    def unreadable(self, topic: Topic, kind: str) -> str:
-        """Why a topic cannot serve as this kind, and what to do."""
-        return (
-            f"{self.path}: {topic.name} has the type {topic.type}, which cannot be read as "
-            f"{kind}; {_WAYS_OUT[kind]}"
-        )
 
     def raw_messages(self, topic: Topic) -> Iterator[bytes]:
         for storage in self._storages:

@@ -9,8 +9,9 @@ from typing import Any
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.formats.bags import frame_names
+from augpod_ros.formats.bags.cameras import Cameras, first_messages
 from augpod_ros.formats.bags.pairing import stamped_partners
-from augpod_ros.formats.bags.reader import Bag, open_bag
+from augpod_ros.formats.bags.reader import Bag, open_bag, unreadable
 from augpod_ros.formats.bags.types import Topic
 from augpod_ros.formats.core import messages
 from augpod_ros.formats.core.documents import located
@@ -29,10 +30,13 @@ def recorded_pairs(
     bag = open_bag(path)
     topic = _detections_topic(bag, topic_name)
     convert: Callable[[Any], Detections] = messages.detections_from_message
-    if topic.type == messages.DETECTIONS_2D:
+    if topic.type == messages.TRACKS:
+        convert = messages.detections_from_tracks_message
+    elif topic.type == messages.DETECTIONS_2D:
         names = names or _label_info(bag, topic)
         convert = partial(messages.detections_from_2d_message, names=names)
     partners, stamp_of = stamped_partners(bag, topic), _stamp_finder(bag)
+    cameras = _cameras_by_frame_id(bag)
     for frame in frames:
         stamp = stamp_of(frame)
         if stamp is None or (raw := partners.take(stamp)) is None:
@@ -41,6 +45,7 @@ def recorded_pairs(
         with located(bag.place(topic, stamp)):
             message = bag.decode(topic, raw)
             _check_size(message, frame)
+            _check_camera(message.header.frame_id, frame, cameras)
             detections = convert(message)
         yield frame, detections
     partners.finish()
@@ -48,6 +53,8 @@ def recorded_pairs(
 
 def _detections_topic(bag: Bag, name: str | None) -> Topic:
     topics = bag.topics(messages.DETECTIONS, messages.DETECTIONS_2D)
+    if name or not topics:
+        topics += bag.topics(messages.TRACKS)
     if name is None:
         # Our node publishes each frame twice, and the Detection2DArray says less.
         repeats = {f"{topic.name}_2d" for topic in bag.topics(messages.DETECTIONS)}
@@ -56,7 +63,7 @@ def _detections_topic(bag: Bag, name: str | None) -> Topic:
     if topic is None:
         for other in bag.counts:
             if re.search(r"detect|box|object", other.type, re.IGNORECASE):
-                raise InputError(bag.unreadable(other, "detections"))
+                raise InputError(f"{bag.path}: {unreadable(other, 'detections')}")
         raise InputError(f"{bag.path}: no ProbabilisticDetectionArray or Detection2DArray topic")
     return topic
 
@@ -98,6 +105,20 @@ def _stamp_finder(bag: Bag) -> Callable[[Frame], int | None]:
         return None if found is None else stamps[found]
 
     return stamp_of
+
+
+def _cameras_by_frame_id(bag: Bag) -> dict[str, str]:
+    firsts = ((topic, next(first_messages(bag, topic), None)) for topic in Cameras(bag).colours)
+    return {getattr(m, "header", m).frame_id: topic.name for topic, m in firsts if m is not None}
+
+
+def _check_camera(frame_id: str, frame: Frame, cameras: Mapping[str, str]) -> None:
+    """The two cameras of a stereo pair have the same stamps and size."""
+    if frame_id != frame.frame_id and {frame_id, frame.frame_id} <= cameras.keys() - {""}:
+        raise InputError(
+            f"detected in {cameras[frame_id]}, but the frames are those of "
+            f"{cameras[frame.frame_id]}; choose another --image-topic or --detections-topic"
+        )
 
 
 def _check_size(message: Any, frame: Frame) -> None:

@@ -24,6 +24,8 @@ from augpod_ros.formats.bags.sqlite_pages import scan_messages
 from augpod_ros.formats.bags.types import Topic
 
 _SQLITE_MAGIC = b"SQLite format 3\0"
+# A damaged length makes SQLite ask for gigabytes.
+_DAMAGED_DATABASE = (apsw.CorruptError, apsw.NoMemError, apsw.TooBigError)
 
 
 class Storage(Protocol):
@@ -118,7 +120,7 @@ class _Database:
                 rows = database.execute("SELECT topic_id FROM messages")
                 numbers = Counter(number for (number,) in rows)
                 database.execute("SELECT data FROM messages ORDER BY id DESC LIMIT 1").fetchall()
-        except apsw.CorruptError:
+        except _DAMAGED_DATABASE:
             self.is_damaged = True
             numbers = Counter(number for number, _ in scan_messages(path))
         self.counts: Counter[Topic] = Counter()
@@ -133,7 +135,7 @@ class _Database:
                 "SELECT CAST(data AS BLOB) FROM messages "
                 f"WHERE topic_id IN ({','.join('?' * len(numbers))}) ORDER BY timestamp"
             )
-            with suppress(apsw.CorruptError), closing(self._connect()) as database:
+            with suppress(*_DAMAGED_DATABASE), closing(self._connect()) as database:
                 for (raw,) in database.execute(query, numbers):
                     given += 1
                     yield raw or b""

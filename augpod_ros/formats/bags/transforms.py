@@ -38,7 +38,8 @@ class FrameTransforms:
     def at(self, stamp_ns: int) -> tuple[Transform, ...]:
         while self._is_due(stamp_ns):
             for item in self._window.popleft():
-                insort(self._samples[item.child], item, key=_stamp)
+                if item.stamp_ns < stamp_ns + 2 * _REACH_NS:  # or else its clock is another
+                    insort(self._samples[item.child], item, key=_stamp)
         around = []
         for child, samples in list(self._samples.items()):
             del samples[: bisect_left(samples, stamp_ns - _REACH_NS, key=_stamp)]

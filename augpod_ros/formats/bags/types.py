@@ -82,7 +82,7 @@ def _stores(topic: Topic) -> list[Typestore]:
     if topic.type.startswith(("sensor_msgs/", "std_msgs/", "geometry_msgs/", "tf2_msgs/")):
         return [get_typestore(Stores.ROS1_NOETIC if topic.is_ros1 else Stores.ROS2_HUMBLE)]
     stores = [] if topic.is_ros1 else [typestore()]
-    if topic.definition:
+    if topic.definition and not (stores and topic.type in VIDEO_TYPES):
         own = get_typestore(Stores.EMPTY)
         try:
             own.register(get_types_from_msg(topic.definition, topic.type))

@@ -20,7 +20,9 @@ from augpod_ros.frames import RgbImage
 from augpod_ros.limits import MAX_IMAGE_PIXELS, check_image_size
 
 _RGB24, _FULL_RANGE, _BILINEAR = 2, 2, 2  # of FFmpeg's enumerations
-_YUV420P = (0, 12)  # of limited and of full range
+_YUV420P = 0
+# The converter prints a complaint about each picture in these, the old names for full range.
+_NEWER_FORMATS = {12: _YUV420P, 13: 4, 14: 5}
 _QUIETER = b"64"  # added to each message's level, so that none is printed
 
 
@@ -91,10 +93,15 @@ class Picture:
         """That of its packet."""
         return int(self.pointer.contents.pts)
 
+    @property
+    def _format(self) -> int:
+        stored: int = self.pointer.contents.format
+        return _NEWER_FORMATS.get(stored, stored)
+
     def luma(self) -> NDArray[np.uint8] | None:
         """The brightness plane as it is stored, if the picture is plain 8-bit 4:2:0."""
         frame = self.pointer.contents
-        if frame.format not in _YUV420P:
+        if self._format != _YUV420P:
             return None
         rows = np.frombuffer(
             ctypes.string_at(frame.data[0], frame.height * frame.linesize[0]), np.uint8
@@ -106,7 +113,7 @@ class Picture:
         width, height = frame.width, frame.height
         check_image_size(width, height)
         scaler = av.sws_getContext(
-            width, height, frame.format, width, height, _RGB24, _BILINEAR, None, None, None
+            width, height, self._format, width, height, _RGB24, _BILINEAR, None, None, None
         )
         if not scaler:
             raise InputError("the video's pixel format cannot be turned into RGB")

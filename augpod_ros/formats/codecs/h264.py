@@ -12,7 +12,8 @@ class H264Order:
     """Each picture that others may build on is numbered, so a gap is a loss."""
 
     def __init__(self) -> None:
-        self._number_bits: dict[int, int] = {}  # by sequence parameter set
+        # By sequence parameter set: the bits of a number, and whether it is interlaced.
+        self._layouts: dict[int, tuple[int, bool]] = {}
         self._sequences: dict[int, int] = {}  # by picture parameter set
         self._last: int | None = None
 
@@ -36,10 +37,11 @@ class H264Order:
         bits = Bits(unit[1:32])
         bits.golomb()
         is_intra = bits.golomb(9) in _INTRA_SLICES
-        width = self._number_bits[self._sequences[bits.golomb(255)]]
+        width, is_interlaced = self._layouts[self._sequences[bits.golomb(255)]]
         number, is_idr = bits.take(width), unit[0] & 31 == _IDR
         # The two fields of an interlaced picture share a number.
-        follows = is_idr or (self._last is not None and (number - self._last) % 2**width <= 1)
+        step = None if self._last is None else (number - self._last) % 2**width
+        follows = is_idr or step == 1 or (step == 0 and is_interlaced)
         if unit[0] & 0x60:
             self._last = number
         if is_idr or is_intra or is_recovery:
@@ -58,7 +60,15 @@ class H264Order:
             for index in range((12 if is_444 else 8) if bits.take() else 0):
                 if bits.take():
                     _skip_scaling_list(bits, 16 if index < 6 else 64)
-        self._number_bits[sequence] = bits.golomb(12) + 4
+        number_bits, order_kind = bits.golomb(12) + 4, bits.golomb(2)
+        if order_kind == 1:
+            bits.take()
+            bits.skip_golombs(2)
+            bits.skip_golombs(bits.golomb(255))
+        bits.skip_golombs(1 + (order_kind == 0))  # the bits of the order, and the kept pictures
+        bits.take()
+        bits.skip_golombs(2)  # the size
+        self._layouts[sequence] = number_bits, not bits.take()
 
 
 def _skip_scaling_list(bits: Bits, size: int) -> None:

@@ -1,7 +1,7 @@
 """A camera topic that carries H.264 or H.265, as frames: each is right, or has no picture."""
 
 import re
-from collections import deque
+from bisect import insort
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,12 +11,14 @@ from augpod_ros.formats.codecs.bits import Kind
 from augpod_ros.formats.codecs.ffmpeg import Codec, Picture
 from augpod_ros.formats.codecs.h264 import H264Order
 from augpod_ros.formats.codecs.h265 import H265Order
+from augpod_ros.formats.codecs.pauses import Pauses
 from augpod_ros.formats.core.encodings import rgb_from_plane
 from augpod_ros.frames import RgbImage
 
 VIDEO_TYPES = ("ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo")
 _CODECS = {"h264": re.compile(r"[hx]\.?264|avc"), "hevc": re.compile(r"[hx]\.?265|hevc")}
 _MOST_WAITING = 32  # twice what either standard lets a decoder hold back
+_MOST_REORDERED, _MOST_LATE_NS = 8, 10**9
 _BEFORE_KEY = "the video has had no key frame yet"
 _AFTER_LOSS = "a video packet was lost or damaged, and no key frame has come since"
 
@@ -43,9 +45,18 @@ class VideoStream:
         self._waiting: dict[int, tuple[int, str]] = {}  # stamp and frame_id, by packet number
         self._count, self._source, self._settings = 0, "", b""
         self._trouble: str | None = _BEFORE_KEY
+        self._blanks: list[VideoFrame] = []  # without a picture, by stamp
+        self._shown_ns = 0
 
     def accept(self, message: Any, stamp_ns: int, frame_id: str) -> list[VideoFrame]:
         """The frames that are now ready, in the order of showing."""
+        return self._in_order(self._decoded(message, stamp_ns, frame_id), _MOST_REORDERED)
+
+    def finish(self) -> list[VideoFrame]:
+        """The frames that were held back. After this, it waits for a key frame."""
+        return self._in_order(self._drained(), held=0)
+
+    def _decoded(self, message: Any, stamp_ns: int, frame_id: str) -> list[VideoFrame]:
         name = _codec_name(message)
         try:
             if name is None:
@@ -64,7 +75,7 @@ class VideoStream:
             self._settings = self._settings[-(2**16) :] + packet
             return frames
         if kind in (Kind.AFTER_LOSS, Kind.KEY_AFTER_LOSS):
-            frames += self.finish()
+            frames += self._drained()
         if kind in (Kind.KEY, Kind.KEY_AFTER_LOSS):
             self._trouble = None
         if self._trouble or kind is Kind.ORPHAN:
@@ -75,22 +86,21 @@ class VideoStream:
         self._settings = b""
         if not is_sound:
             del self._waiting[self._count]
-            return [*frames, *self.finish(), lost_frame(stamp_ns, frame_id, _AFTER_LOSS)]
+            return [*frames, *self._drained(), lost_frame(stamp_ns, frame_id, _AFTER_LOSS)]
         frames += self._frames(self._codec.pictures())
         return frames + self._given_up(before_number=self._count - _MOST_WAITING)
 
-    def finish(self) -> list[VideoFrame]:
-        """The frames that were held back. After this, it waits for a key frame."""
+    def _drained(self) -> list[VideoFrame]:
         if self._name is None:
             return []
         self._trouble = self._trouble or _AFTER_LOSS
         return self._frames(self._codec.drain()) + self._given_up(before_number=self._count + 1)
 
     def _start(self, name: str) -> list[VideoFrame]:
-        codec, frames = Codec(name), self.finish()
+        codec, frames = Codec(name), self._drained()
         self._name, self._codec = name, codec
         self._order = H264Order() if name == "h264" else H265Order()
-        self._settings, self._trouble, self._pauses = b"", _BEFORE_KEY, _Pauses()
+        self._settings, self._trouble, self._pauses = b"", _BEFORE_KEY, Pauses()
         return frames
 
     def _kind(self, packet: bytes, stamp_ns: int) -> Kind:
@@ -101,14 +111,34 @@ class VideoStream:
         if kind is Kind.SETTINGS:
             return kind if packet.startswith((b"\0\0\1", b"\0\0\0\1")) else Kind.AFTER_LOSS
         is_key = kind in (Kind.KEY, Kind.KEY_AFTER_LOSS)
-        paused = self._pauses.follow(stamp_ns, is_key, self._codec.reorders)
-        return Kind.AFTER_LOSS if paused and not is_key else kind
+        if self._pauses.may_hide_a_loss(stamp_ns, is_key, self._codec.reorders):
+            return Kind.KEY_AFTER_LOSS if is_key else Kind.AFTER_LOSS
+        return kind
+
+    def _in_order(self, frames: list[VideoFrame], held: int) -> list[VideoFrame]:
+        """FFmpeg sorts pictures. Frames without one must not make time jump back either."""
+        if not (self._name and self._codec.reorders):
+            return frames
+        ready, blanks = [], self._blanks
+        for frame in frames:
+            if frame.has_picture:
+                ready += [blanks.pop(0) for blank in blanks[:] if blank.stamp_ns < frame.stamp_ns]
+                ready.append(frame)
+            else:
+                insort(blanks, frame, key=lambda blank: blank.stamp_ns)
+        ready += [blanks.pop(0) for _ in blanks[held:]]
+        shown = []
+        for frame in ready:
+            if frame.has_picture or not 0 < self._shown_ns - frame.stamp_ns < _MOST_LATE_NS:
+                shown.append(frame)
+                self._shown_ns = frame.stamp_ns
+        return shown
 
     def _frames(self, pictures: list[Picture]) -> list[VideoFrame]:
         frames = []
         for picture in pictures:
             # Some cameras stamp their packets as they leave the encoder, not as they are shown.
-            in_turn = self._codec.reorders and self._pauses.only_rise
+            in_turn = self._codec.reorders and self._pauses.stamps_only_rise
             number = next(iter(self._waiting), 0) if in_turn else picture.number
             if header := self._waiting.pop(number, None):
                 frames += self._given_up(before_stamp=header[0])
@@ -123,33 +153,6 @@ class VideoStream:
             if number < before_number or stamp < before_stamp
         ]
         return [lost_frame(*self._waiting.pop(number), _AFTER_LOSS) for number in over]
-
-
-class _Pauses:
-    """Tells a jump in the stamps that could hide a loss.
-
-    Picture numbers repeat at each key frame, or else after 16 at the soonest. A loss of just that
-    many packets shows only in the stamps.
-    """
-
-    def __init__(self) -> None:
-        self._stamps: deque[int] = deque(maxlen=32)
-        self._since_key = self._group = 0
-        self.only_rise = True
-
-    def follow(self, stamp_ns: int, is_key: bool, reorders: bool) -> bool:
-        stamps, self._since_key = self._stamps, self._since_key + 1
-        self.only_rise &= not stamps or stamp_ns >= stamps[-1]
-        frames = min(max(self._group, self._since_key), 16)
-        # Reordering alone moves a stamp by several frames.
-        frames = max(frames - 4, 6) if reorders else max(frames, 2)
-        pace = (max(stamps) - min(stamps)) / (len(stamps) - 1) if len(stamps) > 2 else 0
-        if paused := bool(pace) and abs(stamp_ns - stamps[-1]) > (frames - 0.5) * pace:
-            stamps.clear()  # the camera may have slowed for good
-        stamps.append(stamp_ns)
-        if is_key:
-            self._group, self._since_key = self._since_key, 0
-        return paused
 
 
 def _format(message: Any) -> str:

@@ -29,6 +29,7 @@ COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 DETECTIONS = "augpod_ros/msg/ProbabilisticDetectionArray"
+TRACKS = "augpod_ros/msg/TrackArray"
 TRUTH = "augpod_ros/msg/GroundTruthArray"
 DETECTIONS_2D = "vision_msgs/msg/Detection2DArray"
 LABEL_INFO = "vision_msgs/msg/LabelInfo"
@@ -202,6 +203,20 @@ def detections_message(
 
 def detections_from_message(message: Any) -> Detections:
     items = message.detections
+    return _detections(
+        message,
+        items,
+        scores=[item.score for item in items],
+        support=[item.support for item in items],
+        gamma_corrected=bool(message.gamma_corrected),
+    )
+
+
+def detections_from_tracks_message(message: Any) -> Detections:
+    return _detections(message, message.tracks)
+
+
+def _detections(message: Any, items: Any, **others: Any) -> Detections:
     corners = [(item.top_left, item.bottom_right) for item in items]
     return Detections(
         [(near.x, near.y, far.x, far.y) for near, far in corners],
@@ -209,11 +224,9 @@ def detections_from_message(message: Any) -> Detections:
         [item.label_probs for item in items],
         message.class_names,
         class_ids=[item.class_id for item in items],
-        scores=[item.score for item in items],
-        support=[item.support for item in items],
-        gamma_corrected=bool(message.gamma_corrected),
         calibrated=bool(message.calibrated),
         track_ids=_track_ids(items),
+        **others,
     )
 
 

@@ -1,12 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import yaml
 from PIL import Image
 from rosbags.highlevel import AnyReader
-from support.recordings import assert_same_truth, detections, frame, picture
+from support.recordings import assert_same_truth, detections, frame, picture, truth
 
 from augpod_ros.formats.datasets import write_bag, write_coco_dataset
-from augpod_ros.formats.results import write_detections
+from augpod_ros.formats.results import pair_detections, write_detections
 from augpod_ros.formats.sources import open_frames
 from augpod_ros.frames import Camera
 
@@ -68,3 +70,18 @@ def test_a_bag_carries_the_definitions_that_another_reader_needs(tmp_path):
         read = {c.topic: reader.deserialize(raw, c.msgtype) for c, _, raw in reader.messages()}
     assert read["/detections"].detections[0].top_left.x == 3
     assert read["/ground_truth"].objects[0].class_name == "cup"
+
+
+@pytest.mark.parametrize("as_truth", [False, True])
+def test_track_ids_of_truth_and_detections_come_back(tmp_path, as_truth):
+    labels = truth(0)
+    objects = (replace(labels.objects[0], track_id=7), labels.objects[1])
+    pair = (
+        frame(0, truth=replace(labels, objects=objects)),
+        detections(0).with_track_ids(np.array([3])),
+    )
+    write_detections([pair], bag := tmp_path / "bag")
+    frames = open_frames(None, truth=bag) if as_truth else open_frames(bag)
+    ((item, found),) = pair_detections(frames, bag)
+    assert [thing.track_id for thing in item.truth.objects] == [7, None]
+    assert found.track_ids.tolist() == [3]
