@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from augpod_ros.errors import InputError
 from augpod_ros.formats.core.documents import located, read_json
 from augpod_ros.formats.core.frame_source import FrameSource
 from augpod_ros.formats.core.images import decode_picture, decode_values
@@ -26,6 +27,7 @@ from augpod_ros.formats.core.sidecars import sidecar_sheets
 from augpod_ros.frames import RgbImage
 
 _NO_CLASS = ("__ignore__", "_background_")
+_WITHOUT_AREA = ("point", "points", "line", "linestrip", "cuboid")
 _TURNED_BOXES = ("oriented_rectangle", "rotation")  # the second is X-AnyLabeling's
 
 
@@ -50,8 +52,10 @@ def _sheet(file: str) -> Sheet | None:
 
 
 def _shape(entry: dict[str, Any]) -> Shape:
+    if entry["label"] in (None, ""):
+        raise InputError("a shape has no label")
     name, points = str(entry["label"]).strip(), entry["points"]
-    kind = entry.get("shape_type") or "polygon"
+    kind = (entry.get("shape_type") or "polygon").strip().lower()
     group = "" if entry.get("group_id") is None else str(entry["group_id"])
     if kind == "rectangle" and len(points) == 2:
         (x1, y1), (x2, y2) = points
@@ -66,6 +70,8 @@ def _shape(entry: dict[str, Any]) -> Shape:
     if kind == "mask":
         left, top, _, _ = map(round, box_around(points))
         return Shape(name, patch=Patch(left, top, partial(_mask, entry["mask"])), group=group)
+    if kind not in _WITHOUT_AREA:
+        raise InputError(f"the shape_type '{kind}' is unknown")
     return Shape(name)
 
 

@@ -130,3 +130,14 @@ def test_a_picture_without_a_voc_file_is_unlabelled(tmp_path):
     write_voc(tmp_path, {"a": CUP, "empty": []})
     put(tmp_path / "JPEGImages" / "b.png", PICTURE)
     assert counts(tmp_path) == {"a.png": 1, "b.png": None, "empty.png": 0}
+
+
+@pytest.mark.parametrize(("format", "folder"), [("voc", "Annotations"), ("yolo", "labels")])
+def test_a_copy_of_the_labels_does_not_double_the_frames(tmp_path, format, folder):
+    WRITERS[format](tmp_path, {"a": CUP})
+    if format == "yolo":
+        (tmp_path / "data.yaml").rename(tmp_path / "classes.txt")
+    shutil.copytree(tmp_path / folder, tmp_path / f"{folder}_old")
+    with pytest.raises(InputError, match=r"_old.* label one picture"):
+        open_frames(tmp_path)
+    assert counts(tmp_path / folder) == {"a.png": 1}

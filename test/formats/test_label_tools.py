@@ -232,3 +232,11 @@ def test_labelme_shapes_groups_and_embedded_pictures(tmp_path):
 def test_labelme_files_without_any_shape_are_not_empty_frames(tmp_path, caplog):
     put(tmp_path / "a.json", labelme_json("a", []))
     assert boxes(tmp_path) == [None] and "count as unlabelled" in caplog.text
+
+
+@pytest.mark.parametrize("change", [{"shape_type": "blob"}, {"label": None}])
+def test_a_labelme_shape_that_makes_no_sense_is_not_dropped(tmp_path, change):
+    shape = {"label": "cup", "shape_type": "Rectangle", "points": [[10, 10], [30, 30]]}
+    assert boxes(put(tmp_path / "a.json", labelme_json("a", [shape]))) == [[BOX]]
+    with pytest.raises(InputError, match=r"unknown|no label"):
+        boxes(put(tmp_path / "a.json", labelme_json("a", [shape, shape | change])))

@@ -1,7 +1,13 @@
 import pytest
 
 from augpod_ros.errors import InputError
-from augpod_ros.formats.core.names import NameIndex, OutputNames, stamp_in_name, stamp_name
+from augpod_ros.formats.core.names import (
+    NameIndex,
+    OutputNames,
+    natural_key,
+    stamp_in_name,
+    stamp_name,
+)
 from augpod_ros.formats.core.video_names import VideoNameIndex
 from augpod_ros.frames import Frame
 
@@ -80,3 +86,7 @@ def test_odd_characters_may_be_replaced(name, rewritten):
 def test_numbered_frames_of_a_video(names, expected):
     index = VideoNameIndex(names, 3)
     assert [index.take(Frame(stamp_name(stamp))) for stamp in range(3)] == expected
+
+
+def test_a_name_of_endless_digits_can_be_sorted():
+    assert natural_key("2") < natural_key("9" * 5000)

@@ -21,6 +21,8 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
+        if str(error).startswith(f"{place}: "):
+            raise
         raise type(error)(f"{place}: {error}") from error
     except KeyError as error:
         raise InputError(f"{place}: {error} is missing") from error

@@ -24,7 +24,7 @@ _STAMP = re.compile(r"(?:^|[/_-])((?:[01][0-9]|20)[0-9]{17})(?:[._-][^/]*)?$")
 
 def natural_key(name: object) -> list[str | int]:
     """Sorts 'frame2' before 'frame10'."""
-    pieces = re.split(r"([0-9]+)", str(name))
+    pieces = re.split(r"([0-9]{1,100})", str(name))  # int() refuses thousands of digits
     return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
 
 

@@ -74,6 +74,10 @@ def named_in_order(sheets: list[Sheet]) -> list[Sheet]:
     """Turns absolute names into those below the folder that all the pictures share."""
     pictured = [sheet for sheet in sheets if isinstance(sheet.picture, Path)]
     others = [sheet for sheet in sheets if not isinstance(sheet.picture, Path)]
+    places: dict[str, str] = {}
+    for sheet in pictured:
+        if (first := places.setdefault(sheet.name, sheet.place)) != sheet.place:
+            raise InputError(f"{first} and {sheet.place} label one picture; give one's folder")
     for group in filter(None, (pictured, others)):
         shared = os.path.commonpath(list({os.path.dirname(sheet.name) for sheet in group}))
         for sheet in group:

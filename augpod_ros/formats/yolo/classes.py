@@ -10,7 +10,7 @@ from augpod_ros.errors import InputError
 
 NAME_LISTS = ("classes.txt", "labels.txt", ".names", "_darknet.labels")
 
-_NAMES_KEY = re.compile(rb"""(?:^|[{,])\W*names["']?\s*:""", re.MULTILINE)
+_NAMES_KEY = re.compile(rb"""(?:^|[{,\r])[ \t"']*names["']?\s*:""", re.MULTILINE)
 
 
 def is_dataset_yaml(path: Path | str) -> bool:

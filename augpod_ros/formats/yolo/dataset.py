@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from augpod_ros.common.name_lists import YAML_SUFFIXES, read_names
@@ -122,7 +123,7 @@ def _hold_labels(files: list[str], root: Path) -> bool:
     """Ultralytics writes predictions under runs/; elsewhere their scores give them away."""
     if "runs" in path_parts(os.path.relpath(files[0], root)):
         return False
-    rows = [row for row in map(first_row, files[:_FILES_SAMPLED]) if row]
+    rows = islice(filter(None, map(first_row, files)), _FILES_SAMPLED)
     return any(len(row) != 5 or row[-1].isdigit() for row in rows)
 
 
@@ -212,6 +213,8 @@ def _source(path: Path, items: list[Item], names_path: Path | None) -> FrameSour
     if names_path is None:
         raise InputError(f"{path}: holds YOLO labels, but no data.yaml or classes.txt names them")
     names = read_names(names_path)
+    if not names:
+        raise InputError(f"{names_path}: names no class")
     logger.info("%s names the classes", names_path)
     is_yaml = names_path.suffix.lower() in YAML_SUFFIXES
     has_keypoints = is_yaml and "kpt_shape" in read_yaml_mapping(names_path)

@@ -1,5 +1,6 @@
 """The rows of YOLO's text files: a class number, then coordinates as shares of the picture."""
 
+import os
 import re
 from pathlib import Path
 
@@ -28,6 +29,8 @@ def read_rows(path: Path | str) -> list[tuple[int, Row]]:
 
 def first_row(path: str) -> list[bytes] | None:
     """The numbers after the class; empty for an empty file, and None for other text."""
+    if not os.path.isfile(path):  # a broken link
+        return None
     with open(path, "rb") as file:
         lines = file.read(4096).removeprefix(b"\xef\xbb\xbf").strip().splitlines()
     found = _LABEL_ROW.match(lines[0]) if lines else None
