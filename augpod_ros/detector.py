@@ -52,7 +52,6 @@ class Detector:
         identity = facts.identity
         self.binding = Binding(
             **asdict(identity),
-            seed=settings.seed,
             min_support=settings.min_support if identity.samples > 1 else 0,
         )
         usual = Selection(facts.default_score_threshold)

@@ -37,8 +37,8 @@ class Settings(Declared):
     precision: str | None = setting(
         None,
         str,
-        "Number format of the network. auto: the fastest that the device has.",
-        choices=("float32", "float16", "bfloat16"),
+        "Number format of the network. auto: the fastest that costs no quality on this device.",
+        choices=("float32", "float16", "bfloat16", "int8"),
     )
     input_size: int | None = setting(
         None, int, "Shorter image side that the network sees, in pixels.", bounds=(32, 2048)

@@ -1,55 +1,33 @@
-"""What half precision and screening cost, against float32 with every candidate sampled.
+"""What the default number format costs, against float32.
 
-python benchmarks/precision.py ROOMS --model maskrcnn-tiny
+python benchmarks/precision.py DATA --model detr
+python benchmarks/precision.py ROOMS --model maskrcnn-tiny --screening
 """
 
-from contextlib import nullcontext
-
-import torch
-from common import data_parser, labelled_frames, print_head, print_row
-from torch.nn import functional
-from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_map_only
+from common import data_parser, hundredths, labelled_frames, print_head, print_row
 
 from augpod_ros.cli.flags import detector_settings
 from augpod_ros.detector import Detector
-from augpod_ros.evaluation.evaluate import evaluate
-from augpod_ros.models.devices import choose_dtype
-
-PRODUCTS = (functional.conv2d, functional.linear, functional.scaled_dot_product_attention)
-
-
-class RoundedProducts(TorchFunctionMode):
-    """bfloat16 products as hardware does them, summed in float32, on a CPU that has no such unit.
-
-    torch's own stand-in gives the same kind of result seven times more slowly.
-    """
-
-    def __torch_function__(self, function, types, args=(), kwargs=None):
-        if function not in PRODUCTS or args[0].dtype != torch.bfloat16:
-            return function(*args, **kwargs or {})
-        widened = tree_map_only(torch.Tensor, torch.Tensor.float, args)
-        return function(*widened, **kwargs or {}).bfloat16()
+from augpod_ros.uncertainty.fitting.observing import observe
+from augpod_ros.uncertainty.fitting.quality import measure
 
 
 def main() -> None:
-    arguments = data_parser(__doc__).parse_args()
-    settings, frames = (
-        detector_settings(arguments),
-        labelled_frames(arguments.data, arguments.every),
-    )
-    exact = Detector(settings, precision="float32", candidates=0, proposals=1000)
-    device = exact.backend.engine.device
-    emulated = device.type == "cpu" and choose_dtype(None, device) == torch.float32
-    fast = Detector(settings, precision="bfloat16") if emulated else Detector(settings)
+    parser = data_parser(__doc__)
+    parser.add_argument("--screening", action="store_true", help="Sample every candidate too.")
+    arguments = parser.parse_args()
+    settings = detector_settings(arguments)
+    frames = labelled_frames(arguments.data, arguments.every)
+    cases = {"": {"precision": "float32"}, ", the default": {}}
+    if arguments.screening:
+        cases[", unscreened"] = {"precision": "float32", "candidates": 0, "proposals": 1000}
 
-    print_head(f"on {len(frames)} frames", "PDQ", "in 90%")
-    for name, detector in {"unscreened": exact, "default screening": fast}.items():
-        with RoundedProducts() if emulated else nullcontext():
-            pairs = [(frame, detector(frame.read_image())) for frame in frames]
-        scores = evaluate(pairs)
-        figures = (f"{100 * share:.2f}" for share in (scores.pdq, scores.corners.coverage(0.9)))
-        print_row([f"{detector.backend.engine.dtype}, {name}", *figures])
+    print_head(f"on {len(frames)} frames", "PDQ", "mAP", "recall", "in 90%")
+    for note, changes in cases.items():
+        detector = Detector(settings, **changes)
+        found = measure(observe(detector, frames), detector.calibration)
+        name = f"{detector.facts.runtime}, {detector.facts.precision}{note}"
+        print_row([name, *map(hundredths, (found.pdq, found.map, found.recall, found.coverage))])
 
 
 if __name__ == "__main__":

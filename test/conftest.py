@@ -6,11 +6,16 @@ import pytest
 from hypothesis import settings
 
 from augpod_ros.cli.main import main
+from augpod_ros.common.cache import user_cache
 from augpod_ros.errors import InputError
 from augpod_ros.virtual.options import DEBIAN_FURNITURE
 
 # On a busy machine torch's threads spend their time waiting for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# Converted models stay out of the user's cache, and downloads stay in it.
+os.environ.setdefault("HF_HOME", str(user_cache() / "huggingface"))
+os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -24,6 +24,7 @@ class Identity:
     samples: int = 1
     proposals: int = 0  # 0 where the network has no such limit
     candidates: int = 0
+    seed: int = 0
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from augpod_ros.backends.masks import paste_masks
 from augpod_ros.backends.protocol import Backend, Findings, ModelFacts
+from augpod_ros.errors import InputError
 from augpod_ros.frames import RgbImage
 from augpod_ros.imaging.resizing import fitted_size, resize_into
 from augpod_ros.uncertainty.merging import FrameSamples, merge_samples
@@ -27,6 +28,25 @@ class Conventions:
     size_divisor: int
     min_score: float
     nms_iou: float | None
+    fixed_size: Sequence[int] | None = None  # the height and width that every frame is stretched to
+    longest_share: float | None = None  # of the input size, where it is not torchvision's
+    smoothed: bool = False  # whether shrinking averages pixels, as Pillow's does
+
+    def size_for(self, height: int, width: int, input_size: int) -> Size:
+        if self.fixed_size:
+            return self.fixed_size[0], self.fixed_size[1]
+        longest = self.longest_share and round(input_size * self.longest_share)
+        return fitted_size(height, width, input_size, longest)
+
+    def padded(self, size: Size) -> Size:
+        height, width = (side + -side % self.size_divisor for side in size)
+        return height, width
+
+    def checked_input_size(self, input_size: int) -> int:
+        if self.fixed_size and input_size != min(self.fixed_size):
+            height, width = self.fixed_size
+            raise InputError(f"this model takes {width}x{height} alone; set input_size to auto")
+        return input_size
 
 
 class Engine(Protocol):
@@ -68,11 +88,10 @@ class SamplingBackend(Backend):
     def canvases(self, images: Sequence[RgbImage]) -> tuple[NDArray[np.uint8], Size]:
         """The resized pictures, padded at the right and bottom, and their unpadded size."""
         height, width = images[0].shape[:2]
-        size = fitted_size(height, width, self.facts.identity.input_size)
-        padded = [side + -side % self.conventions.size_divisor for side in size]
-        canvases = np.zeros((len(images), *padded, 3), np.uint8)
+        size = self.conventions.size_for(height, width, self.facts.identity.input_size)
+        canvases = np.zeros((len(images), *self.conventions.padded(size), 3), np.uint8)
         for canvas, image in zip(canvases, images, strict=True):
-            resize_into(canvas[: size[0], : size[1]], image)
+            resize_into(canvas[: size[0], : size[1]], image, self.conventions.smoothed)
         return canvases, size
 
     def samples(self, images: Sequence[RgbImage]) -> list[FrameSamples]:
@@ -112,5 +131,5 @@ class SamplingBackend(Backend):
 
     def _source_scale(self, width: int, height: int) -> NDArray[np.float64]:
         """Source pixels per input pixel, for x1, y1, x2, y2."""
-        size = fitted_size(height, width, self.facts.identity.input_size)
+        size = self.conventions.size_for(height, width, self.facts.identity.input_size)
         return np.array([width / size[1], height / size[0]] * 2)

@@ -41,9 +41,10 @@ def add_detector_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--config", type=Path, metavar="FILE", help="The node's YAML file. Flags override it."
     )
+    group.add_argument("--namespace", help="Read --config as the node in this ROS namespace would.")
     add_declared_flags(group, Settings)
 
 
 def detector_settings(arguments: argparse.Namespace) -> Settings:
-    base = read_config(arguments.config) if arguments.config else Settings()
+    base = read_config(arguments.config, arguments.namespace) if arguments.config else Settings()
     return base.updated(given_flags(arguments, Settings))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_WITHOUT_LABELS = ("detect", "bench")
+_WITHOUT_LABELS = ("detect", "bench", "export")
 
 
 def add_input_flags(

@@ -25,6 +25,7 @@ COMMANDS = {
     "pack": "turn labelled images into a bag",
     "unpack": "turn a bag into images and a COCO file to label",
     "calibrate": "fit true covariances and label probabilities from labelled frames",
+    "export": "write a detector as one ONNX file, which runs without torch",
     "train": "train or fine-tune a detector",
     "render": "render labelled virtual rooms",
     "bench": "time the detector on this machine",

@@ -1,19 +1,14 @@
 """Compiling tight loops with numba. No other module imports it."""
 
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from augpod_ros.common.importing import hidden_module
+
 # numba extends `coverage` if it can import it, and raises on the old one that apt gives a robot.
-_coverage = sys.modules.get("coverage")
-sys.modules["coverage"] = None  # type: ignore[assignment]
-try:
+with hidden_module("coverage"):
     from numba import njit
-finally:
-    del sys.modules["coverage"]
-    if _coverage:
-        sys.modules["coverage"] = _coverage
 
 
 def compiled(cache: bool = False, **options: Any) -> Callable[[Callable[..., Any]], Any]:

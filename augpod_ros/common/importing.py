@@ -48,3 +48,16 @@ def _import_problem(error: BaseException | None) -> str | None:
         f"{sys.executable} cannot import {culprit} ({type(error).__name__}: "
         f"{' '.join(str(error).split())}). Install it again as docs/install.md describes"
     )
+
+
+@contextmanager
+def hidden_module(name: str) -> Iterator[None]:
+    """Inside the block, importing it fails as if it were not installed."""
+    module = sys.modules.get(name)
+    sys.modules[name] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[name]
+        if module:
+            sys.modules[name] = module

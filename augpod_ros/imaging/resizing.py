@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from augpod_ros.frames import RgbImage
 
@@ -11,15 +12,20 @@ def longest_side(input_size: int) -> int:
     return input_size * 1333 // 800
 
 
-def fitted_size(height: int, width: int, input_size: int) -> tuple[int, int]:
+def fitted_size(
+    height: int, width: int, input_size: int, longest: float | None = None
+) -> tuple[int, int]:
     """The (H, W) that the network sees, rounded as torchvision rounds it."""
-    scale = min(input_size / min(height, width), longest_side(input_size) / max(height, width))
+    longest = longest or longest_side(input_size)
+    scale = min(input_size / min(height, width), longest / max(height, width))
     return max(int(height * scale), 1), max(int(width * scale), 1)
 
 
-def resize_into(target: RgbImage, image: RgbImage) -> None:
+def resize_into(target: RgbImage, image: RgbImage, smoothed: bool = False) -> None:
     """Bilinear. `target` may be a window of a larger picture."""
     if target.shape == image.shape:
         target[:] = image
+    elif smoothed and (target.shape[0] < image.shape[0] or target.shape[1] < image.shape[1]):
+        target[:] = Image.fromarray(image).resize(target.shape[1::-1], Image.Resampling.BILINEAR)
     else:
         cv2.resize(np.ascontiguousarray(image), target.shape[1::-1], target)

@@ -12,7 +12,10 @@ MOBILE_BACKBONE = "mobilenet_v3_large"
 @dataclass(frozen=True)
 class Architecture(Declared):
     family: str = setting(
-        "maskrcnn", str, "The detector.", choices=(*RCNN_FAMILIES, *DENSE_FAMILIES, "detr")
+        "maskrcnn",
+        str,
+        "The detector.",
+        choices=(*RCNN_FAMILIES, *DENSE_FAMILIES, "detr", "transformers"),
     )
     class_names: tuple[str, ...] = setting((), tuple, "The classes, without background.")
     input_size: int = setting(800, int, "Shorter image side, in pixels.", bounds=(32, 2048))

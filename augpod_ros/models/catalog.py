@@ -1,5 +1,6 @@
 """Where each model's weights come from."""
 
+import re
 from pathlib import Path
 
 from augpod_ros.common.paths import PACKAGE_DATA
@@ -15,6 +16,7 @@ TORCHVISION_FILES = {
     "fcos": "fcos_resnet50_fpn_coco-99b0c9b7.pth",
     "uadet": "fcos_resnet50_fpn_coco-99b0c9b7.pth",
 }
+_TRANSFORMERS_FILES = ("model.safetensors", "config.json", "preprocessor_config.json")
 TORCHVISION_FOLDER = "https://download.pytorch.org/models/"
 
 
@@ -36,6 +38,31 @@ def weights_path(model: str | None, weights: str) -> Path:
         f"{model} has no public weights; train it with `augpod train` and give the result "
         "with --weights FILE, or use --model detr"
     )
+
+
+def model_files(model: str | None, weights: str) -> list[Path]:
+    """Every file that shapes the model, the weights first."""
+    if model == "transformers":
+        return _transformers_files(weights)
+    path = weights_path(model, weights)
+    return [path, *filter(Path.is_file, [path.with_name("config.json")])]
+
+
+def _transformers_files(weights: str) -> list[Path]:
+    folder = Path(weights).expanduser()
+    if weights and folder.is_dir():
+        for name in _TRANSFORMERS_FILES:
+            if not (folder / name).is_file():
+                raise InputError(
+                    f"{folder} has no {name}; call save_pretrained on the model and on its "
+                    "image processor"
+                )
+        return [folder / name for name in _TRANSFORMERS_FILES]
+    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", weights) or folder.parent.exists():
+        raise InputError(
+            f"weights must be a folder or a hub name such as {DETR_REPOSITORY}, not '{weights}'"
+        )
+    return [hub_file(weights, name) for name in _TRANSFORMERS_FILES]
 
 
 def model_family(model: str | None) -> str | None:

@@ -131,19 +131,26 @@ class Detr(Network):
         scores, labels = label_probs.max(dim=-1)
         first, second, last = self.bbox_predictor
         shares = last(second(first(hidden).relu_()).relu_()).sigmoid()
-        x1, y1, x2, y2 = box_convert(shares, "cxcywh", "xyxy").unbind(-1)
-        height, width = size[0], size[1]
-        boxes = torch.stack((x1 * width, y1 * height, x2 * width, y2 * height), dim=-1)
-        return Samples(clipped(boxes, size), scores, labels, label_probs)
+        return Samples(query_boxes(shares, size), scores, labels, label_probs)
 
     def _last_layer(self, queries: Tensor, attended: Tensor, sampled: bool) -> Tensor:
         layer = self.decoder[-1]
         queries = layer.encoder_attn_layer_norm(queries + self.attention_dropout(attended, sampled))
-        change = self.feed_forward_dropout(layer.feed_forward(queries), sampled)
+        change = layer.feed_forward(queries)
+        if sampled:  # or OpenVINO folds the masks into K float32 copies of the last weights
+            change = change.clamp(min=torch.finfo(change.dtype).min)
+        change = self.feed_forward_dropout(change, sampled)
         return self.layernorm(layer.final_layer_norm(queries + change).float())
 
     def _label_probs(self, hidden: Tensor) -> Tensor:
         return self.class_labels_classifier(hidden).softmax(-1).index_select(-1, self.class_slots)
+
+
+def query_boxes(shares: Tensor, size: ImageSize) -> Tensor:
+    """Corners in pixels, from centres and sizes as shares of the image."""
+    x1, y1, x2, y2 = box_convert(shares, "cxcywh", "xyxy").unbind(-1)
+    height, width = size[0], size[1]
+    return clipped(torch.stack((x1 * width, y1 * height, x2 * width, y2 * height), dim=-1), size)
 
 
 def _sine_positions(features: Tensor) -> Tensor:

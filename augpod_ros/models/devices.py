@@ -7,7 +7,7 @@ import warnings
 import torch
 
 from augpod_ros.errors import InputError
-from augpod_ros.models.gpu_driver import has_nvidia_card, has_nvidia_driver, is_jetson
+from augpod_ros.models.gpu_driver import gpu_index, has_nvidia_card, has_nvidia_driver, is_jetson
 
 logger = logging.getLogger(__name__)
 
@@ -16,17 +16,16 @@ def choose_device(name: str | None) -> torch.device:
     """A named GPU that cannot be used is an error. Without a name, the CPU then takes over."""
     if name is None:
         return _best_device()
-    kind, _, index = name.strip().lower().partition(":")
-    if kind == "cpu" and not index:
+    if (index := gpu_index(name)) is None:
         return torch.device("cpu")
-    if kind != "cuda" or not (index or "0").isdecimal():
-        raise InputError(f"device must be cpu, cuda, cuda:N or auto, not '{name}'")
-    if problem := _gpu_problem(int(index or 0)):
+    if problem := _gpu_problem(index):
         raise InputError(f"device is {name}, but {problem}")
-    return torch.device("cuda", int(index or 0))
+    return torch.device("cuda", index)
 
 
 def choose_dtype(precision: str | None, device: torch.device) -> torch.dtype:
+    if precision == "int8":
+        raise InputError("torch has no int8; set runtime to auto, or precision to auto")
     if precision is not None:
         return getattr(torch, precision)
     if device.type == "cuda":

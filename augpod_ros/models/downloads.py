@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from augpod_ros.common.atomic import atomic_path
+from augpod_ros.common.cache import user_cache
 from augpod_ros.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -39,8 +40,7 @@ def hub_file(repository: str, name: str = "model.safetensors") -> Path:
 
 def torchvision_file(url: str) -> Path:
     """The file's name ends with the start of its SHA-256, and it lies where torch would put it."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"))
-    home = Path(os.environ.get("TORCH_HOME", cache / "torch")).expanduser()
+    home = Path(os.environ.get("TORCH_HOME", user_cache() / "torch")).expanduser()
     path = home / "hub/checkpoints" / url.rsplit("/", 1)[1]
     if not path.exists():
         logger.warning(_ANNOUNCEMENT, url, path.parent)

@@ -2,11 +2,23 @@
 
 from pathlib import Path
 
+from augpod_ros.errors import InputError
+
 _ROOT = Path("/")
 # Linux's NVIDIA driver, Windows' under WSL, and AMD's for computing.
 _NVIDIA_DRIVERS = ("proc/driver/nvidia", "dev/nvidiactl", "usr/lib/wsl/lib/libcuda.so.1")
 _AMD_DRIVER = "dev/kfd"
 _JETSON_MARKS = ("etc/nv_tegra_release", "dev/nvhost-gpu", "dev/nvgpu")
+
+
+def gpu_index(device: str) -> int | None:
+    """The number of the GPU that a `device` setting names, or None for the CPU."""
+    kind, _, index = device.strip().lower().partition(":")
+    if kind == "cpu" and not index:
+        return None
+    if kind != "cuda" or not (index or "0").isdecimal():
+        raise InputError(f"device must be cpu, cuda, cuda:N or auto, not '{device}'")
+    return int(index or 0)
 
 
 def is_jetson() -> bool:

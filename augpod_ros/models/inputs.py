@@ -1,5 +1,7 @@
 """From pixels to network input."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -14,6 +16,8 @@ def normalise(images: Tensor) -> Tensor:
     return torch.addcmul(shift.to(images), images, scale.to(images))
 
 
-def scale_and_shift() -> tuple[Tensor, Tensor]:
-    mean, std = torch.tensor(MEAN).view(3, 1, 1), torch.tensor(STD).view(3, 1, 1)
-    return 1 / (255 * std), -mean / std
+def scale_and_shift(
+    mean: Sequence[float] = MEAN, std: Sequence[float] = STD
+) -> tuple[Tensor, Tensor]:
+    means, spreads = torch.tensor(mean).view(3, 1, 1), torch.tensor(std).view(3, 1, 1)
+    return 1 / (255 * spreads), -means / spreads

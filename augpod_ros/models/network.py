@@ -1,5 +1,6 @@
 """What every network offers to the Detector and to training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeVar, cast
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from augpod_ros.models.architecture import Architecture
+from augpod_ros.models.inputs import MEAN, STD
 
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
 ImageSize = tuple[int, int] | Tensor  # the unpadded height and width
@@ -94,6 +96,12 @@ class Network(nn.Module):
     min_score: ClassVar[float]  # a sample does not see a candidate that scores this or less
     default_score_threshold: ClassVar[float]
     default_budget: ClassVar[Budget]
+    # Other people's networks run as they are: in float32, eagerly, and on their own kind of input.
+    is_ours: ClassVar[bool] = True
+    mean: Sequence[float] = MEAN
+    std: Sequence[float] = STD
+    fixed_size: tuple[int, int] | None = None
+    longest_share: float | None = None
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()

@@ -13,6 +13,8 @@ from augpod_ros.models.network import Network
 def prepare(network: Network, device: torch.device, dtype: torch.dtype) -> None:
     """Turn a network into its inference form, in place. It can no longer be trained or saved."""
     network.eval().requires_grad_(False).to(device)
+    if not network.is_ours:
+        return
     for parent in list(network.modules()):
         for conv, norm_name in list(_foldable_pairs(parent)):
             _fold(conv, getattr(parent, norm_name))

@@ -16,15 +16,15 @@ class WholePass(nn.Module):
     def __init__(self, network: Network, budget: Budget, dtype: torch.dtype) -> None:
         super().__init__()
         self.network, self.budget, self.dtype = network, budget, dtype
-        scale, shift = scale_and_shift()
+        scale, shift = scale_and_shift(network.mean, network.std)
         self.register_buffer("scale", scale)
         self.register_buffer("shift", shift)
 
     def forward(self, canvases: Tensor, size: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """`canvases` are (B, H, W, 3) uint8, with pictures of the float32 (h, w) `size` at the
+        """`canvases` are (B, H, W, 3) uint8, with pictures of the int64 (h, w) `size` at the
         top left. Returns the samples, packed as backends.samples reads them, and the features."""
         features = self.network.trunk(self.network_input(canvases, size))
-        found = self.network.sample(features, size, self.budget)
+        found = self.network.sample(features, size.float(), self.budget)
         columns = [found.boxes, found.scores[..., None], found.labels[..., None].float()]
         if found.variances is not None:
             columns.append(found.variances)

@@ -32,7 +32,7 @@ def test_the_captured_function_never_touches_the_host(model):
     detector = Detector(model=model, device="cpu", runtime="torch", precision="float16")
     whole_pass = detector.backend.engine.whole_pass.to("meta")
     with torch.device("meta"):
-        inputs = torch.empty(3, 256, 320, 3, dtype=torch.uint8), torch.empty(2)
+        inputs = torch.empty(3, 256, 320, 3, dtype=torch.uint8), torch.empty(2).long()
     whole_pass(*inputs)
     with HostTensors() as host:
         packed, _ = whole_pass(*inputs)

@@ -71,6 +71,6 @@ def test_screening_leaves_the_best_queries_as_they_were(weights):
 def test_shapes_are_static_and_nothing_is_read_back(weights):
     whole_pass = Detector(weights=weights, candidates=30, **EXACT).backend.engine.whole_pass
     with torch.device("meta"):
-        inputs = torch.empty(2, 48, 64, 3, dtype=torch.uint8), torch.empty(2)
+        inputs = torch.empty(2, 48, 64, 3, dtype=torch.uint8), torch.empty(2).long()
     packed, _ = whole_pass.to("meta")(*inputs)
     assert packed.shape == (2, 20, 30, 86)

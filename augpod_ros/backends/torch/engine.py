@@ -22,15 +22,19 @@ class TorchEngine:
     ) -> None:
         prepare(network, device, dtype)
         self.whole_pass, self.device = WholePass(network, budget, dtype).to(device), device
-        self._graphs = GraphCache(self.whole_pass, device) if device.type == "cuda" else None
+        captures = device.type == "cuda" and network.is_ours
+        self._graphs = GraphCache(self.whole_pass, device) if captures else None
         self._features: list[Tensor] = []
 
     @torch.inference_mode()
     def run(self, canvases: NDArray[np.uint8], size: Size) -> Float32s:
         self._features = []  # or two frames' maps would be in memory at once
         inputs = _tensors(canvases, size)
-        packed, self._features = (self._graphs or self.whole_pass)(*inputs)
-        return packed.numpy()
+        if self._graphs:
+            packed, self._features = self._graphs(*inputs)
+        else:
+            packed, self._features = self.whole_pass(*(given.to(self.device) for given in inputs))
+        return packed.cpu().numpy()
 
     @torch.inference_mode()
     def mask_probs(self, image: int, boxes: Float32s, class_ids: NDArray[np.int64]) -> Float32s:
@@ -52,4 +56,4 @@ class TorchEngine:
 
 
 def _tensors(canvases: NDArray[np.uint8], size: Size) -> tuple[Tensor, Tensor]:
-    return torch.from_numpy(canvases), torch.tensor(size, dtype=torch.float32)
+    return torch.from_numpy(canvases), torch.tensor(size)

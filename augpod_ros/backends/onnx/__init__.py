@@ -1,0 +1,1 @@
+"""ONNX files, and the runtimes that run them. Only exporting imports torch."""

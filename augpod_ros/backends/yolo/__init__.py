@@ -1,0 +1,1 @@
+"""Other people's detectors in ONNX files: Ultralytics' exports and YOLOX."""
