@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from augpod_ros.classes import class_key
 from augpod_ros.cli.flags import add_detector_flags, detector_settings
 from augpod_ros.cli.inputs import (
     add_detections_flags,
@@ -20,6 +21,7 @@ from augpod_ros.settings import Settings
 
 if TYPE_CHECKING:
     from augpod_ros.detector import Detector
+    from augpod_ros.uncertainty.calibration import Calibration
     from augpod_ros.uncertainty.fitting.comparison import Row
     from augpod_ros.uncertainty.fitting.observations import Observation
     from augpod_ros.uncertainty.stored import StoredCalibrator
@@ -58,6 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         calibration = fitter.fit()
         staged.write_text(calibration_text(calibration), encoding="utf-8")
     logger.info("wrote %s; use it with --calibration or calibration:=", out)
+    _tell_of_other_classes(observations, fitter.classes, calibration)
 
     compared = before_and_after(fitter, calibration, source.calibration, settings.tuned_for)
     if arguments.json:
@@ -93,6 +96,20 @@ def _observed(
     pictures = chain.from_iterable(decoded(source.labelled()) for source in sources)
     total = sum(source.count or 0 for source in sources) or None
     return detector, observe(detector, with_progress(pictures, "Detecting", total))
+
+
+def _tell_of_other_classes(
+    observations: "list[Observation]", fitted: set[str], calibration: "Calibration"
+) -> None:
+    from augpod_ros.evaluation.summary import some_names
+
+    names = sorted({name for item in observations for name in item.class_names})
+    others = tuple(name for name in names if class_key(name) not in fitted)
+    if not others:
+        return
+    logger.info("not labelled, and so left as they were: %s", some_names(others))
+    if not calibration.for_classes(others, "robot").is_fitted.all():
+        logger.info("a result that holds a class with no fit has `calibrated: false`")
 
 
 def _draw(compared: "dict[str, Row]", path: Path, overwrite: bool) -> None:

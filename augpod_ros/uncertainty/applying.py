@@ -72,9 +72,11 @@ def to_detections(
     if settings.classes:
         kept &= _wanted(class_names, settings)[clusters.class_ids]
 
+    noise = calibration.binding.mask_noise(clusters.samples) if calibration.binding else 0.0
+
     def detections(part: Clusters, threshold: float | None, weak: Detections | None) -> Detections:
         owners = in_use.of_class[part.class_ids]
-        boxes, covariances, label_probs = _estimates(part, in_use, owners, settings)
+        boxes, covariances, label_probs = _estimates(part, in_use, owners, settings, noise)
         if settings.certain_labels:
             label_probs = 1.0 * (part.class_ids[:, None] == np.arange(len(class_names)))
         return Detections(
@@ -135,7 +137,7 @@ def _holds(
 
 
 def _estimates(
-    clusters: Clusters, in_use: ClassTunings, owners: Indices, settings: Settings
+    clusters: Clusters, in_use: ClassTunings, owners: Indices, settings: Settings, mask_noise: float
 ) -> tuple[Floats, Floats, Floats]:
     """Boxes, covariances and label probabilities."""
     if settings.covariance != "calibrated":
@@ -146,7 +148,7 @@ def _estimates(
     for owner in set(owners.tolist()):
         tuning, rows = in_use.tunings[owner], owners == owner
         part = clusters if rows.all() else clusters[rows]
-        boxes[rows], covariances[rows] = tuning.corners(part)
+        boxes[rows], covariances[rows] = tuning.corners(part, mask_noise)
         label_probs[rows] = tuning.label_probs(part)
     return boxes, covariances, label_probs
 

@@ -17,6 +17,8 @@ STORED = "stored detections"  # stands for the weights where only their results 
 UNRECORDED = 0
 # With fewer, a box is partly the chance of its dropout masks, which no other count shares.
 STEADY_SAMPLES = 5
+# The mean of K samples varies by 1/K of their variance. Their spread is then unsure as well.
+_MASK_NOISE = 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,10 @@ class Binding(Declared):
                 return f"samples {self.samples} and seed {self.seed} alone"
             return f"{STEADY_SAMPLES} samples or more, not {wanted.samples}"
         return ""
+
+    def mask_noise(self, samples: int) -> float:
+        """What fewer samples than the fit's add to a box's variance, over that between samples."""
+        return _MASK_NOISE * max(1 / samples - 1 / self.samples, 0) if self.samples else 0.0
 
 
 @dataclass(frozen=True)

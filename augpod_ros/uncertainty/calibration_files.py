@@ -22,6 +22,10 @@ logger = logging.getLogger(__name__)
 FORMAT_KEY, FORMAT_VERSION = "augpod_calibration", 2
 SHIPPED = PACKAGE_DATA / "calibrations"
 _TUNINGS = ("robot", "pdq")
+_FORMAT_1_ADVICE = (
+    "this calibration is of format 1, so it is tuned for PDQ and makes boxes a little small; "
+    "run `augpod calibrate` again to get one for `tuned_for: robot`"
+)
 _NAMES = Rule(tuple, "")
 
 Section = TypeVar("Section", bound=Declared)
@@ -70,6 +74,8 @@ def find_calibration(
             # Files of version 1 were released as giving the same numbers for any sampling.
             if fitted.samples != UNRECORDED:
                 continue
+        if fitted.samples == UNRECORDED:
+            logger.info(_FORMAT_1_ADVICE)
         return replace(choice, usual=usual, holds=not doubt)
     return Calibration(usual=usual)
 

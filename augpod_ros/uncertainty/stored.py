@@ -43,12 +43,14 @@ class StoredCalibrator:
 
 def frame_size(frame: Frame) -> tuple[int, int]:
     """Width and height, without decoding the picture where something else states them."""
+    if frame.size:
+        return frame.size
     for source in (frame.truth, frame.camera):
         if source and source.width:
             return source.width, source.height
     if frame.read_image is None:
         raise InputError(
-            f"the size of frame '{frame.name}' is unknown, and a calibration needs it; "
+            f"the size of frame '{frame.name}' is unknown; "
             "give the pictures or their labels as the input"
         )
     height, width = frame.read_image().shape[:2]

@@ -47,6 +47,9 @@ class VarianceWeights(Declared):
     learned: float = _weight("the network's own variance", 1.0, least=0)
 
 
+_DROPOUT = list(VarianceWeights.rules()).index("dropout")
+
+
 @dataclass(frozen=True)
 class SideWeights(Declared):
     """Weights of what is known about one side of a box."""
@@ -105,12 +108,14 @@ class Tuning:
     labels: LabelWeights = field(default_factory=LabelWeights)
     scope: Scope = field(default_factory=Scope)
 
-    def corners(self, clusters: Clusters) -> Corners:
+    def corners(self, clusters: Clusters, mask_noise: float = 0.0) -> Corners:
+        """`mask_noise` times the variance between samples is added to each side's."""
         if self.scope.inside_image:
             clusters = clipped(clusters)
         features = side_features(clusters)
         gains = sigma_gains(features, vector(self.log_sigma_gain))
-        variances = variance_terms(clusters, self.scaling.typical_spread) @ vector(self.variance)
+        terms = variance_terms(clusters, self.scaling.typical_spread)
+        variances = terms @ vector(self.variance)
         shifts = gains * np.sqrt(variances) * (features @ vector(self.outward_bias))
         limit = _LARGEST_SHIFT * np.tile(clusters.boxes[:, 2:] - clusters.boxes[:, :2], 2)
         boxes = clusters.boxes + OUTWARD * shifts.clip(-limit, limit)
@@ -121,7 +126,10 @@ class Tuning:
         covariances = clusters.spreads * weights[:, None, None, None]
         covariances[..., [0, 1], [0, 1]] = variances.reshape(-1, 2, 2)
         covariances *= gains.reshape(-1, 2, 2, 1) * gains.reshape(-1, 2, 1, 2)
-        return Corners(boxes, covariances * self.scaling.conformal)
+        covariances *= self.scaling.conformal
+        if mask_noise:
+            covariances[..., [0, 1], [0, 1]] += mask_noise * terms[..., _DROPOUT].reshape(-1, 2, 2)
+        return Corners(boxes, covariances)
 
     def label_probs(self, clusters: Clusters) -> Floats:
         """The object's own class is recalibrated; the others follow as far as there is room."""
