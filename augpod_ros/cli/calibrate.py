@@ -3,8 +3,8 @@
 import argparse
 import json
 import logging
+from dataclasses import replace
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -93,7 +93,11 @@ def _observed(
 
     sources = [frames, *map(open_frames, arguments.more)]
     detector = Detector(settings, covariance="dropout")
-    pictures = chain.from_iterable(decoded(source.labelled()) for source in sources)
+    pictures = (
+        replace(frame, sequence=f"{number}/{frame.sequence}")  # no track goes on in the next DATA
+        for number, source in enumerate(sources)
+        for frame in decoded(source.labelled())
+    )
     total = sum(source.count or 0 for source in sources) or None
     return detector, observe(detector, with_progress(pictures, "Detecting", total))
 

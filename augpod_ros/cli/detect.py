@@ -20,6 +20,7 @@ from augpod_ros.errors import InputError
 
 if TYPE_CHECKING:
     from augpod_ros.formats.core.frame_source import Pair
+    from augpod_ros.formats.drawn import DrawnFolder
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="PATH", help="Where the detections go.")
     parser.add_argument(
         "--format",
-        choices=("rvc1", "coco", "bag"),
-        help="Default: rvc1 for a .json file, else a bag. rvc1 without .json is a folder of files.",
+        choices=("rvc1", "coco", "bag", "mot"),
+        help="Default: rvc1 for a .json file, mot for .txt, else a bag. rvc1 without .json is a "
+        "folder of files.",
     )
     parser.add_argument(
         "--draw", type=Path, metavar="DIR", help="Also save each frame with its detections drawn."
@@ -42,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from augpod_ros.common.progress import with_progress
+    from augpod_ros.formats.drawn import DrawnFolder
     from augpod_ros.formats.outputs import check_not_an_input
     from augpod_ros.formats.results import write_detections
 
@@ -54,12 +57,10 @@ def run(arguments: argparse.Namespace) -> None:
         pairs = fresh_detections(frames, arguments)
     pairs = _counted(with_progress(pairs, "Detecting", frames.count))
     if arguments.draw:
-        pairs = _drawn(pairs, arguments.draw)
+        pairs = _drawn(pairs, DrawnFolder(arguments.draw, arguments.out))
     if arguments.out:
         inputs = arguments.input, arguments.truth, arguments.config, *arguments.detections
         check_not_an_input(arguments.out, *inputs)
-        if arguments.draw and arguments.draw.resolve().is_relative_to(arguments.out.resolve()):
-            raise InputError(f"{arguments.draw}: --draw cannot be inside --out")
         write_detections(
             pairs, arguments.out, arguments.format, arguments.overwrite, frames.categories
         )
@@ -76,18 +77,10 @@ def _counted(pairs: "Iterable[Pair]") -> "Iterator[Pair]":
     logger.info("found %d objects in %d frames", objects, frames)
 
 
-def _drawn(pairs: "Iterable[Pair]", folder: Path) -> "Iterator[Pair]":
-    from augpod_ros.common.atomic import atomic_path
-    from augpod_ros.formats.core.images import DRAWN_SUFFIX, encode_picture
-    from augpod_ros.formats.core.names import OutputNames
+def _drawn(pairs: "Iterable[Pair]", folder: "DrawnFolder") -> "Iterator[Pair]":
     from augpod_ros.imaging.drawing import draw_detections
 
-    names, swept = OutputNames(), set()
     for frame, detections in pairs:
         if detections is not None and frame.read_image:
-            picture = encode_picture(draw_detections(frame.read_image(), detections), DRAWN_SUFFIX)
-            path = folder / names.claim(frame.name, DRAWN_SUFFIX)
-            with atomic_path(path, sweep=path.parent not in swept) as staged:
-                staged.write_bytes(picture)
-            swept.add(path.parent)
+            folder.save(frame.name, draw_detections(frame.read_image(), detections))
         yield frame, detections

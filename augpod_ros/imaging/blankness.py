@@ -29,13 +29,15 @@ def is_blank(rgb: RgbImage) -> bool:
 
 
 def _has_edges(rgb: RgbImage) -> bool:
-    level = cv2.medianBlur(np.ascontiguousarray(rgb), 3).astype(np.float32)  # without hot pixels
+    level = cv2.medianBlur(np.ascontiguousarray(rgb), 3)[1:-1, 1:-1].astype(
+        np.float32
+    )  # no hot pixels
     noise, halvings = np.inf, 0
     while True:
         # Noise in rows or columns is stronger one way, so each way has its own level.
         peaks, spreads = np.array([_differences(level, way) for way in (0, 1)]).T
         noise = np.minimum(spreads, noise * _FADING) if halvings > _GRAIN else spreads
-        if (peaks > np.maximum(_OUTLIER * noise, _ROUNDING)).any():
+        if (peaks > _OUTLIER * noise + _ROUNDING).any():
             return True
         height, width = level.shape[0] // 2, level.shape[1] // 2
         if min(height, width) < _COARSEST_SIDE:

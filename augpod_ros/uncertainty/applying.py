@@ -40,7 +40,9 @@ def is_calibrated(calibration: Calibration, class_names: Sequence[str], settings
     """Whether the calibration holds for everything that these settings can report."""
     in_use = _tunings(calibration, class_names, settings)
     owners = in_use.of_class[_wanted(class_names, settings)]
-    return _holds(calibration, in_use, owners, settings, settings.score_threshold)
+    given = settings.score_threshold
+    fitted = np.array([tuning.selection.score_threshold for tuning in in_use.tunings])[owners]
+    return _holds(calibration, in_use, owners, settings, fitted if given is None else given)
 
 
 def to_detections(
@@ -74,7 +76,7 @@ def to_detections(
 
     noise = calibration.binding.mask_noise(clusters.samples) if calibration.binding else 0.0
 
-    def detections(part: Clusters, threshold: float | None, weak: Detections | None) -> Detections:
+    def detections(part: Clusters, weak: Detections | None) -> Detections:
         owners = in_use.of_class[part.class_ids]
         boxes, covariances, label_probs = _estimates(part, in_use, owners, settings, noise)
         if settings.certain_labels:
@@ -88,13 +90,13 @@ def to_detections(
             part.class_ids,
             part.scores,
             part.support,
-            calibrated=_holds(calibration, in_use, owners, settings, threshold),
+            calibrated=_holds(calibration, in_use, owners, settings, part.scores),
             track_ids=part.track_ids,
             weak=weak,
         )
 
-    weak = detections(clusters[kept & ~is_strong], WEAKEST_SCORE, None) if keep_weak else None
-    return detections(clusters[kept & is_strong], given, weak)
+    weak = detections(clusters[kept & ~is_strong], None) if keep_weak else None
+    return detections(clusters[kept & is_strong], weak)
 
 
 def _tunings(
@@ -120,20 +122,16 @@ def _holds(
     in_use: ClassTunings,
     owners: Indices,
     settings: Settings,
-    threshold: float | None,
+    scores: Floats | float,
 ) -> bool:
-    """Whether objects with these tunings are of the kind that the fit saw."""
+    """Whether objects with these tunings and scores are of the kind that the fit saw."""
     fitted = in_use.tunings[:-1]
     if not (fitted and calibration.binding and calibration.holds):
         return False
     if settings.min_support < calibration.binding.min_support:
         return False
-    return all(
-        owner < len(fitted)
-        and given_or(threshold, fitted[owner].selection.score_threshold)
-        >= fitted[owner].scope.lowest_score
-        for owner in set(owners.tolist()) or {0}
-    )
+    lowest = np.array([*(tuning.scope.lowest_score for tuning in fitted), np.inf])
+    return bool((scores >= lowest[owners]).all())
 
 
 def _estimates(

@@ -11,7 +11,7 @@ from augpod_ros.classes import class_key
 from augpod_ros.common.declared import Declared, setting
 from augpod_ros.tracking.motion import Motion
 from augpod_ros.uncertainty.merging import Indices
-from augpod_ros.uncertainty.tuning import Selection, Tuning
+from augpod_ros.uncertainty.tuning import Scope, Selection, Tuning
 
 STORED = "stored detections"  # stands for the weights where only their results are known
 UNRECORDED = 0
@@ -84,7 +84,7 @@ class Calibration:
     motion: Motion | None = None  # for a Tracker, where there were labelled tracks
     # For the classes that no fit covers. It is the detector's, and so not in the file.
     usual: Selection = field(default_factory=Selection)
-    holds: bool = True  # False where a file of version 1 is applied to other sampling
+    holds: bool = True  # False where it is applied to too few samples
 
     def for_classes(self, class_names: tuple[str, ...], tuned_for: str) -> ClassTunings:
         fitted = (getattr(fit, tuned_for) for fit in self.fits)
@@ -94,7 +94,7 @@ class Calibration:
 
 @lru_cache(maxsize=16)
 def _generic(selection: Selection) -> Tuning:
-    return Tuning(selection)
+    return Tuning(selection, scope=Scope(inside_image=False))
 
 
 @lru_cache(maxsize=64)

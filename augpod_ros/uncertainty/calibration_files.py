@@ -14,7 +14,14 @@ from augpod_ros.common.paths import PACKAGE_DATA
 from augpod_ros.common.yaml_files import parse_yaml_mapping, read_yaml_mapping
 from augpod_ros.errors import InputError, suggestion
 from augpod_ros.tracking.motion import Motion
-from augpod_ros.uncertainty.calibration import STORED, UNRECORDED, Binding, Calibration, Fit
+from augpod_ros.uncertainty.calibration import (
+    STEADY_SAMPLES,
+    STORED,
+    UNRECORDED,
+    Binding,
+    Calibration,
+    Fit,
+)
 from augpod_ros.uncertainty.tuning import Scope, Selection, Tuning
 
 logger = logging.getLogger(__name__)
@@ -71,8 +78,8 @@ def find_calibration(
             continue
         if doubt := fitted.other_sampling(binding):
             logger.warning("the calibration holds for %s, so `calibrated` is false", doubt)
-            # Files of version 1 were released as giving the same numbers for any sampling.
-            if fitted.samples != UNRECORDED:
+            # Such a fit has learnt the errors of its own dropout masks, and would mislead.
+            if UNRECORDED < fitted.samples < STEADY_SAMPLES:
                 continue
         if fitted.samples == UNRECORDED:
             logger.info(_FORMAT_1_ADVICE)

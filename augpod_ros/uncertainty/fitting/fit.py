@@ -9,18 +9,25 @@ import numpy as np
 from augpod_ros.detections import WEAKEST_SCORE
 from augpod_ros.errors import InputError
 from augpod_ros.evaluation.copied_labels import CopyCheck
+from augpod_ros.tracking.motion import Motion
 from augpod_ros.uncertainty.calibration import STORED, Binding, Calibration, Fit
 from augpod_ros.uncertainty.fitting.classes import joined, labelled_classes
 from augpod_ros.uncertainty.fitting.corners import fit_corners
 from augpod_ros.uncertainty.fitting.labels import fit_labels
-from augpod_ros.uncertainty.fitting.observations import Observation, objects_found, on_classes
+from augpod_ros.uncertainty.fitting.observations import (
+    Observation,
+    objects_found,
+    on_classes,
+    rounded,
+)
 from augpod_ros.uncertainty.fitting.scale import centre_sides, fit_scale
 from augpod_ros.uncertainty.fitting.selection import SelectionSearch, rough_threshold
-from augpod_ros.uncertainty.tuning import EVERYTHING, Scope, Selection, Tuning, clipped
+from augpod_ros.uncertainty.tuning import EVERYTHING, Scope, Selection, Tuning, clipped, vector
 
 MIN_FRAMES = 20
 MIN_OBJECTS = 50
 FOLDS = 5
+_ENOUGH_OBJECTS, _ENOUGH_FRAMES = 4000, 100
 _OVERHANG, _OVERHANGING_SHARE = 2, 0.01  # pixels; labelling tools leave less by accident
 
 
@@ -46,17 +53,16 @@ class Fitter:
                 f"too little data to calibrate: {len(observations)} labelled frames; "
                 f"{MIN_FRAMES} are the least, and about 100 are better"
             )
-        _refuse_copies(observations, in_use)
-        self.binding = binding
-        self.in_use = in_use if in_use.holds else Calibration(usual=in_use.usual)
+        self.binding, self.in_use = binding, in_use
+        self.classes = labelled_classes(observations, in_use)
         self._all = observations
-        self.classes = labelled_classes(observations, self.in_use)
+        observations = _thinned(observations)
+        _refuse_copies(observations, in_use)
         self._scope = Scope(inside_image=_labels_end_at_the_border(observations))
         if self._scope.inside_image:
             observations = [replace(o, clusters=clipped(o.clusters)) for o in observations]
         self.observations = on_classes(observations, self.classes)
 
-        scores = np.concatenate([item.clusters.scores for item in observations])
         tunings, owners = in_use.for_classes(tuple(self.classes), "robot")
         raw = replace(EVERYTHING, score_threshold=in_use.usual.score_threshold)
         self._earlier = [raw, *(tunings[owner].selection for owner in set(owners))]
@@ -64,10 +70,18 @@ class Fitter:
         self._floor = min(WEAKEST_SCORE, self._highest)
         if binding.weights == STORED:
             # They were cut at a threshold of their own, and nothing is known of what lay under it.
-            self._highest = self._floor = math.floor(20 * scores.min(initial=1) + 1e-4) / 20
+            lowest = min(item.clusters.scores.min(initial=1) for item in observations)
+            self._floor = math.floor(10 * lowest + 1e-4) / 10
 
     def fit(self) -> Calibration:
-        return self._fit(self.observations, MIN_OBJECTS)
+        fitted = self._fit(self.observations, MIN_OBJECTS)
+        if not any(thing.track_id is not None for o in self._all for thing in o.truth.objects):
+            return fitted
+        from augpod_ros.tracking.fitting import fit_motion  # it compiles the tracker
+
+        everything = on_classes(self._all, self.classes)
+        motion = fit_motion((o.frame, o.detections(fitted, keep_weak=True)) for o in everything)
+        return replace(fitted, motion=Motion(*rounded(vector(motion)))) if motion else fitted
 
     def held_out(self) -> Iterator[Calibration]:
         """For each of the `observations`, a calibration that was fitted without it.
@@ -99,8 +113,17 @@ class Fitter:
         robot = centre_sides(observations, robot)
 
         fit = Fit(*(fit_scale(observations, tuning, self._floor) for tuning in (robot, pdq)))
-        fits = joined(fit, self.classes, self._all, self.in_use)
+        fits = joined(
+            fit, self.classes, self._all, self.in_use if self.in_use.holds else Calibration()
+        )
         return Calibration(self.binding, fits, self.in_use.motion, self.in_use.usual)
+
+
+def _thinned(observations: Sequence[Observation]) -> Sequence[Observation]:
+    """A long video's frames repeat each other, and would only make the fit slow."""
+    objects = sum(len(item.truth.objects) for item in observations)
+    stride = min(math.ceil(objects / _ENOUGH_OBJECTS), len(observations) // _ENOUGH_FRAMES)
+    return observations[:: max(stride, 1)]
 
 
 def _refuse_copies(observations: Sequence[Observation], in_use: Calibration) -> None:

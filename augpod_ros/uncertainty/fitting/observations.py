@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from augpod_ros.classes import class_key
 from augpod_ros.detections import Detections
 from augpod_ros.evaluation.matching import match_boxes, objects_present
+from augpod_ros.frames import Frame
 from augpod_ros.settings import Settings
 from augpod_ros.truth import Truth
 from augpod_ros.uncertainty.applying import to_detections
@@ -31,12 +32,18 @@ class Observation:
     truth: Truth
     clusters: Clusters
     class_names: tuple[str, ...]
+    stamp_ns: int | None = None
+    sequence: str = ""
 
     # A fit asks the same of a frame many times, and so does each fold.
     _kept: dict[Limits, Flags] = field(default_factory=dict, init=False, repr=False)
     _matches: dict[bytes, tuple[Indices, Indices]] = field(
         default_factory=dict, init=False, repr=False
     )
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.name, truth=self.truth, stamp_ns=self.stamp_ns, sequence=self.sequence)
 
     def kept(self, selection: Selection) -> Flags:
         """The clusters that the selection reports."""
@@ -67,10 +74,16 @@ class Observation:
         return to_detections(self.clusters, self.class_names, _RAW, Calibration(), threshold)
 
     def detections(
-        self, calibration: Calibration, tuned_for: str = "robot", threshold: float | None = None
+        self,
+        calibration: Calibration,
+        tuned_for: str = "robot",
+        threshold: float | None = None,
+        keep_weak: bool = False,
     ) -> Detections:
         settings = _SETTINGS[tuned_for]
-        return to_detections(self.clusters, self.class_names, settings, calibration, threshold)
+        return to_detections(
+            self.clusters, self.class_names, settings, calibration, threshold, keep_weak
+        )
 
     def tuned(self, tuning: Tuning) -> Detections:
         return self.detections(Calibration(fits=(Fit(tuning, tuning),)))

@@ -7,7 +7,6 @@ from typing import Any
 from augpod_ros.detections import Detections
 from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.evaluation.scores import Scores
-from augpod_ros.frames import Frame
 from augpod_ros.uncertainty.calibration import Calibration
 from augpod_ros.uncertainty.fitting.classes import labelled_classes
 from augpod_ros.uncertainty.fitting.corners import COVERAGE
@@ -26,7 +25,7 @@ class Quality:
     @classmethod
     def of(cls, observations: Sequence[Observation], answers: Iterable[Detections]) -> "Quality":
         answers = list(answers)
-        frames = (Frame(item.name, truth=item.truth) for item in observations)
+        frames = (item.frame for item in observations)
         return cls(
             evaluate(zip(frames, answers, strict=True)),
             errors_of(observations, answers),

@@ -65,7 +65,7 @@ def fit_scale(observations: Sequence[Observation], tuning: Tuning, floor: float)
     order = np.argsort(-scores)
     coverage = (distances[order] <= radius).mean(axis=1).cumsum() / np.arange(1, len(order) + 1)
     failing = scores[order][objects:][coverage[objects:] < _LEAST_COVERAGE]
-    lowest = min(math.ceil(100 * failing[0]) / 100 if len(failing) else floor, threshold)
+    lowest = min(math.ceil(100 * failing[0]) / 100, threshold) if len(failing) else floor
     return replace(
         tuning,
         scaling=replace(tuning.scaling, conformal=conformal),
