@@ -1,8 +1,7 @@
 """Detections: the one value that crosses every boundary."""
 
-import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -99,11 +98,10 @@ class Detections:
 
     def __getitem__(self, rows: slice | list[int] | NDArray[Any]) -> "Detections":
         """The detections picked by a slice, indices or a boolean array."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        picked: dict[str, Any] = {
-            k: v[rows] for k, v in values.items() if isinstance(v, np.ndarray)
-        }
-        return Detections(**values | picked)
+        picked = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        if picked["boxes"].ndim != 2:
+            raise InputError("pick detections with a slice, a list of indices or a boolean array")
+        return self.with_values(**picked)
 
     def split_at(self, score_threshold: float) -> "Detections":
         """Those that reach the threshold, with the others as their `weak`."""
@@ -115,8 +113,8 @@ class Detections:
 
     def with_values(self, **values: Any) -> "Detections":
         """Like dataclasses.replace, without checking every array again."""
-        changed = copy.copy(self)
-        vars(changed).update(values)
+        changed = object.__new__(Detections)
+        vars(changed).update(vars(self), **values)
         return changed
 
     def _check_values(self) -> None:

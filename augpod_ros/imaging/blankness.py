@@ -14,9 +14,11 @@ _SMALLEST_SIDE = 8
 _GLANCE_SIDE, _COARSEST_SIDE = 48, 12
 # A third difference is zero on any gradient or vignette, and twice the height at an edge.
 _DIFFERENCE = np.array([[-1, 3, -3, 1]], np.float32)
+_NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _ROUNDING = 3.5  # more than a step or a speck of one grey level can give
 _OUTLIER = 7.0  # times the noise; normal noise stays under 6 in the largest frame
 _FADING = 0.75  # for each halving of the frame: white noise fades to 0.5, and a scene stays at 1
+_SPECKS = 2.0  # within the grain, compression turns noise into rare, strong specks
 _GRAIN = 1  # halvings over which demosaicing and compression hold noise together
 
 
@@ -29,15 +31,16 @@ def is_blank(rgb: RgbImage) -> bool:
 
 
 def _has_edges(rgb: RgbImage) -> bool:
-    level = cv2.medianBlur(np.ascontiguousarray(rgb), 3)[1:-1, 1:-1].astype(
-        np.float32
-    )  # no hot pixels
+    rgb = np.ascontiguousarray(rgb)
+    # No pixel may stand out alone, as a hot one does. A median would give noise heavy tails.
+    level = rgb.clip(cv2.erode(rgb, _NEIGHBOURS), cv2.dilate(rgb, _NEIGHBOURS)).astype(np.float32)
     noise, halvings = np.inf, 0
     while True:
         # Noise in rows or columns is stronger one way, so each way has its own level.
         peaks, spreads = np.array([_differences(level, way) for way in (0, 1)]).T
         noise = np.minimum(spreads, noise * _FADING) if halvings > _GRAIN else spreads
-        if (peaks > _OUTLIER * noise + _ROUNDING).any():
+        bar = np.hypot(_OUTLIER * noise, _ROUNDING) * (1 if halvings > _GRAIN else _SPECKS)
+        if (peaks > bar).any():
             return True
         height, width = level.shape[0] // 2, level.shape[1] // 2
         if min(height, width) < _COARSEST_SIDE:

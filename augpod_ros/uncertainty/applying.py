@@ -11,8 +11,8 @@ from augpod_ros.common.declared import given_or
 from augpod_ros.detections import WEAKEST_SCORE, Detections
 from augpod_ros.settings import Settings
 from augpod_ros.uncertainty.calibration import Calibration, ClassTunings
-from augpod_ros.uncertainty.merging import Clusters, Floats, Indices
-from augpod_ros.uncertainty.tuning import distinct, vector
+from augpod_ros.uncertainty.merging import Clusters, Floats, Indices, distinct
+from augpod_ros.uncertainty.tuning import vector
 
 # Samples agree exactly on a side that is clipped to the image; this keeps it positive definite.
 _LEAST_VARIANCE = 1e-4
@@ -23,7 +23,7 @@ def supported(clusters: Clusters, settings: Settings) -> Clusters:
     kept = clusters.support >= settings.min_support
     if settings.max_variance:
         kept &= clusters.normalised_variance < settings.max_variance
-    return clusters if kept.all() else clusters[kept]
+    return clusters[kept]
 
 
 def lowest_threshold(
@@ -68,35 +68,35 @@ def to_detections(
     is_strong = clusters.scores >= thresholds[clusters.class_ids]
     if settings.covariance == "calibrated":
         # Where classes have different thresholds, a weak box must not remove a reported one.
-        order = np.argsort(~is_strong, kind="stable")
-        ranked = clusters[order] if keep_weak else clusters
-        kept[order] = distinct(ranked, *limits[ranked.class_ids, 1:].T)
+        ranked = np.argsort(~is_strong, kind="stable")
+        kept = distinct(clusters.boxes, clusters.class_ids, ranked, limits[clusters.class_ids, 1:])
     if settings.classes:
         kept &= _wanted(class_names, settings)[clusters.class_ids]
 
+    clusters, is_strong = clusters[kept], is_strong[kept]
+
+    owners = in_use.of_class[clusters.class_ids]
     noise = calibration.binding.mask_noise(clusters.samples) if calibration.binding else 0.0
+    boxes, covariances, label_probs = _estimates(clusters, in_use, owners, settings, noise)
+    if settings.certain_labels:
+        label_probs = 1.0 * (clusters.class_ids[:, None] == np.arange(len(class_names)))
+    found = Detections(
+        boxes,
+        covariances,
+        # Rounding in the network can carry a sum just past 1.
+        label_probs / np.maximum(label_probs.sum(axis=1, keepdims=True), 1),
+        class_names,
+        clusters.class_ids,
+        clusters.scores,
+        clusters.support,
+        track_ids=clusters.track_ids,
+    )
 
-    def detections(part: Clusters, weak: Detections | None) -> Detections:
-        owners = in_use.of_class[part.class_ids]
-        boxes, covariances, label_probs = _estimates(part, in_use, owners, settings, noise)
-        if settings.certain_labels:
-            label_probs = 1.0 * (part.class_ids[:, None] == np.arange(len(class_names)))
-        return Detections(
-            boxes,
-            covariances,
-            # Rounding in the network can carry a sum just past 1.
-            label_probs / np.maximum(label_probs.sum(axis=1, keepdims=True), 1),
-            class_names,
-            part.class_ids,
-            part.scores,
-            part.support,
-            calibrated=_holds(calibration, in_use, owners, settings, part.scores),
-            track_ids=part.track_ids,
-            weak=weak,
-        )
+    def flagged(rows: NDArray[np.bool_]) -> Detections:
+        holds = _holds(calibration, in_use, owners[rows], settings, clusters.scores[rows])
+        return (found if rows.all() else found[rows]).with_values(calibrated=holds)
 
-    weak = detections(clusters[kept & ~is_strong], None) if keep_weak else None
-    return detections(clusters[kept & is_strong], weak)
+    return flagged(is_strong).with_values(weak=flagged(~is_strong) if keep_weak else None)
 
 
 def _tunings(
@@ -145,7 +145,7 @@ def _estimates(
     )
     for owner in set(owners.tolist()):
         tuning, rows = in_use.tunings[owner], owners == owner
-        part = clusters if rows.all() else clusters[rows]
+        part = clusters[rows]
         boxes[rows], covariances[rows] = tuning.corners(part, mask_noise)
         label_probs[rows] = tuning.label_probs(part)
     return boxes, covariances, label_probs

@@ -49,6 +49,8 @@ class Clusters:
         return len(self.boxes)
 
     def __getitem__(self, rows: NDArray[Any]) -> "Clusters":
+        if rows.dtype == bool and rows.all():
+            return self
         picked: dict[str, Any] = {
             name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
@@ -108,6 +110,23 @@ def _iou(first: Floats, second: Floats) -> float:
     first_area = (first[2] - first[0]) * (first[3] - first[1])
     second_area = (second[2] - second[0]) * (second[3] - second[1])
     return width * height / (first_area + second_area - width * height)
+
+
+@compiled(cache=True, nogil=True)
+def distinct(boxes: Floats, labels: Indices, ranked: Indices, limits: Floats) -> NDArray[np.bool_]:
+    """False for each box that repeats a better one that is kept.
+
+    `limits` is (M, 2): the IoU that each box may have with one of its class, and with any.
+    """
+    kept = np.zeros(len(boxes), np.bool_)
+    for rank, row in enumerate(ranked):
+        for better in ranked[:rank]:
+            limit = min(limits[row, 0] if labels[better] == labels[row] else 1.0, limits[row, 1])
+            if kept[better] and limit < 1 and _iou(boxes[better], boxes[row]) > limit:
+                break
+        else:
+            kept[row] = True
+    return kept
 
 
 @compiled(cache=True, nogil=True)

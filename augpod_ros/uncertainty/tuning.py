@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from augpod_ros.common.declared import Declared, setting
-from augpod_ros.detections import box_iou
-from augpod_ros.uncertainty.merging import Clusters, Floats
+from augpod_ros.uncertainty.merging import Clusters, Floats, distinct
 
 OUTWARD = np.array([-1.0, -1.0, 1.0, 1.0])  # the direction in which each side grows a box
 _MAX_LOG_GAIN = 4.0
@@ -30,7 +29,8 @@ class Selection(Declared):
     rival_iou: float = setting(1.0, float, "with a better box of any class", bounds=(0, 1))
 
     def distinct(self, clusters: Clusters) -> NDArray[np.bool_]:
-        return distinct(clusters, np.array([self.duplicate_iou]), np.array([self.rival_iou]))
+        limits = np.tile([self.duplicate_iou, self.rival_iou], (len(clusters), 1))
+        return distinct(clusters.boxes, clusters.class_ids, np.arange(len(clusters)), limits)
 
 
 EVERYTHING = Selection(0, duplicate_iou=1, rival_iou=1)
@@ -117,7 +117,7 @@ class Tuning:
         terms = variance_terms(clusters, self.scaling.typical_spread)
         variances = terms @ vector(self.variance)
         shifts = gains * np.sqrt(variances) * (features @ vector(self.outward_bias))
-        limit = _LARGEST_SHIFT * np.tile(clusters.boxes[:, 2:] - clusters.boxes[:, :2], 2)
+        limit = _LARGEST_SHIFT * (clusters.boxes[:, [2, 3, 2, 3]] - clusters.boxes[:, [0, 1, 0, 1]])
         boxes = clusters.boxes + OUTWARD * shifts.clip(-limit, limit)
         if self.scope.inside_image:
             boxes = boxes.clip(0, clusters.image_size * 2)
@@ -150,17 +150,6 @@ def vector(weights: Declared) -> Floats:
     return np.array(list(vars(weights).values()))
 
 
-def distinct(clusters: Clusters, duplicate_ious: Floats, rival_ious: Floats) -> NDArray[np.bool_]:
-    """False for each object that repeats a better one. The limits are each object's, or all's."""
-    same_class = clusters.class_ids[:, None] == clusters.class_ids
-    limits = np.minimum(np.where(same_class, duplicate_ious[:, None], 1), rival_ious[:, None])
-    repeats = np.tril(box_iou(clusters.boxes, clusters.boxes).clip(max=1) > limits, -1)
-    kept = np.ones(len(clusters), bool)
-    for row in np.flatnonzero(repeats.any(axis=1)):
-        kept[row] = not (repeats[row] & kept).any()
-    return kept
-
-
 def clipped(clusters: Clusters) -> Clusters:
     return replace(clusters, boxes=clusters.boxes.clip(0, clusters.image_size * 2))
 
@@ -174,17 +163,16 @@ def variance_terms(clusters: Clusters, typical_spread: float) -> Floats:
     squares = clusters.sides**2
     trust = _trust(clusters)[:, None]
     dropout = trust * clusters.dropout_variances + (1 - trust) * typical_spread * squares
-    floor = np.full_like(squares, clusters.pixel**2)
-    return np.stack(
-        [floor, squares, squares[:, ::-1], dropout, clusters.learned_variances], axis=-1
-    )
+    floor, learned = clusters.pixel**2, clusters.learned_variances
+    return _stacked(squares.shape, floor, squares, squares[:, ::-1], dropout, learned)
 
 
 def side_features(clusters: Clusters) -> Floats:
     """(M, 4, SideWeights). Lengths are in input pixels, so the camera's resolution is no matter."""
     sides = clusters.sides / clusters.pixel
     margins = border_distances(clusters.boxes, clusters.image_size) / clusters.pixel
-    columns = np.broadcast_arrays(
+    return _stacked(
+        sides.shape,
         1.0,
         _log_size(clusters)[:, None],
         _logit(clusters.scores, 1e-4)[:, None],
@@ -194,24 +182,31 @@ def side_features(clusters: Clusters) -> Floats:
         np.array([0.0, 0, 0, 1]),
         np.array([0.0, 0, 1, 0]),
     )
-    return np.stack(columns, axis=-1)
 
 
 def label_features(clusters: Clusters) -> Floats:
     """(M, LabelWeights)."""
-    columns = np.broadcast_arrays(
+    return _stacked(
+        clusters.scores.shape,
         1.0,
         _logit(clusters.label_probs[np.arange(len(clusters)), clusters.class_ids], 1e-6),
         _logit(clusters.scores, 1e-4),
         _log_size(clusters),
         1 - clusters.support,
     )
-    return np.stack(columns, axis=-1)
 
 
 def border_distances(boxes: Floats, image_size: tuple[int, int]) -> Floats:
     """(M, 4): from each side outward to the image's border."""
     return np.maximum(OUTWARD * (np.array([0, 0, *image_size]) - boxes), 0)
+
+
+def _stacked(shape: tuple[int, ...], *columns: Floats | float) -> Floats:
+    """Along a new last axis. It is several times quicker than broadcasting and np.stack."""
+    stacked = np.empty((*shape, len(columns)))
+    for index, column in enumerate(columns):
+        stacked[..., index] = column
+    return stacked
 
 
 def _trust(clusters: Clusters) -> Floats:
