@@ -13,7 +13,7 @@ from setuptools.command.install import install
 ROOT = Path(__file__).parent
 MANIFEST = ElementTree.parse(ROOT / "package.xml")
 HAS_ROS_WHEELS = Path(sys.prefix, "share/rosidl_default_generators").is_dir()
-EXTRAS = ("report", "train", "render", "unreal", "bench", "test", "lint")
+EXTRAS = ("report", "train", "render", "unreal", "transformers", "bench", "test", "lint")
 
 
 def requirements(name):

@@ -19,6 +19,7 @@ IMAGE = day_picture()[60:156, 100:228]
 USED = [slot for slot, name in enumerate(COCO_SLOTS) if name]
 EXACT = {
     "device": "cpu",
+    "runtime": "torch",
     "precision": "float32",
     "input_size": 96,
     "covariance": "dropout",

@@ -13,6 +13,7 @@ HEIGHT, WIDTH = 96, 120
 # The Detector as an ordinary detector: float32, torchvision's proposals and no screening.
 PLAIN = {
     "device": "cpu",
+    "runtime": "torch",
     "precision": "float32",
     "dropout": 0,
     "samples": 1,

@@ -20,6 +20,7 @@ PLAIN = {
     "samples": 1,
     "covariance": "none",
     "precision": "float32",
+    "runtime": "torch",
     "candidates": 0,
     "gamma": 1,
     "score_threshold": 0,
