@@ -27,47 +27,47 @@ class Stop:
     subject: int  # the index of the item that it looks at
 
 
-class _Floor:
+class Floor:
     """The spots where the robot fits, joined to their neighbours."""
 
     def __init__(self, room: Room) -> None:
         spots = floor_grid(room)
         free = clearance(room, spots)
-        self._spots, free = spots[free > ROBOT_RADIUS], free[free > ROBOT_RADIUS]
-        self._tree = KDTree(self._spots)
+        self.spots, free = spots[free > ROBOT_RADIUS], free[free > ROBOT_RADIUS]
+        self._tree = KDTree(self.spots)
         starts, ends = self._tree.query_pairs(1.5 * GRID_STEP, output_type="ndarray").T
-        lengths = np.linalg.norm(self._spots[starts] - self._spots[ends], axis=1)
+        lengths = np.linalg.norm(self.spots[starts] - self.spots[ends], axis=1)
         # Steps near furniture cost more, which leaves space to round off the corners.
         costs = lengths * (1 + (2 * ROBOT_RADIUS / free[starts]) ** 4)
         self._graph = csr_matrix((costs, (starts, ends)), shape=(len(free), len(free)))
         self._regions = csgraph.connected_components(self._graph, directed=False)[1]
 
-    def region(self, pose: Pose) -> int:
-        """Equal for poses with a way between them."""
-        return int(self._regions[self._nearest(pose)])
+    def region(self, point: Vector) -> int:
+        """Equal for points with a way between them."""
+        return int(self._regions[self._nearest(point)])
 
-    def path(self, start: Pose, end: Pose) -> Vector:
-        """(N, 3) camera positions."""
+    def path(self, start: Vector, end: Vector) -> Vector:
+        """(N, 3) points at the height of `start`."""
         previous = csgraph.dijkstra(
             self._graph, directed=False, indices=self._nearest(end), return_predecessors=True
         )[1]
         nodes = [self._nearest(start)]
         while previous[nodes[-1]] >= 0:
             nodes.append(previous[nodes[-1]])
-        between = np.insert(self._spots[nodes[1:-1]], 1, start.eye[1], axis=1)
-        path = np.vstack([start.eye, between, end.eye])
+        between = np.insert(self.spots[nodes[1:-1]], 1, start[1], axis=1)
+        path = np.vstack([start, between, end])
         path[1:-1] = gaussian_filter1d(path, SMOOTHING_CELLS, axis=0, mode="nearest")[1:-1]
         return path
 
-    def _nearest(self, pose: Pose) -> int:
-        return int(self._tree.query(pose.eye[::2])[1])
+    def _nearest(self, point: Vector) -> int:
+        return int(self._tree.query(point[::2])[1])
 
 
 def tour(room: Room, stops: Sequence[Stop], rate: float) -> Iterator[Pose]:
     """Poses without end, `rate` a second. The next stop is the nearest of the least seen things."""
-    floor = _Floor(room)
-    region = Counter(floor.region(stop.pose) for stop in stops).most_common(1)[0][0]
-    stops = [stop for stop in stops if floor.region(stop.pose) == region]
+    floor = Floor(room)
+    region = Counter(floor.region(stop.pose.eye) for stop in stops).most_common(1)[0][0]
+    stops = [stop for stop in stops if floor.region(stop.pose.eye) == region]
     here = stops[0]
     visits = Counter([here.subject])
     while True:
@@ -80,15 +80,25 @@ def tour(room: Room, stops: Sequence[Stop], rate: float) -> Iterator[Pose]:
             ),
         )
         visits[here.subject] += 1
-        yield from _leg(start, here.pose, floor.path(start, here.pose), rate)
+        yield from _leg(start, here.pose, floor.path(start.eye, here.pose.eye), rate)
+
+
+def distances_along(path: Vector) -> Vector:
+    return np.cumsum([0, *np.linalg.norm(np.diff(path, axis=0), axis=1)])
+
+
+def eased(path: Vector, seconds: float, rate: float) -> tuple[Vector, Vector]:
+    """From rest to rest: at each frame, the share of the path that is done and the point there."""
+    steps, travelled = int(np.ceil(seconds * rate)), distances_along(path)
+    times = np.arange(steps) / steps
+    progress = times * times * (3 - 2 * times)
+    points = [np.interp(progress * travelled[-1], travelled, axis) for axis in path.T]
+    return progress, np.column_stack(points)
 
 
 def _leg(start: Pose, end: Pose, path: Vector, rate: float) -> Iterator[Pose]:
-    travelled = np.cumsum([0, *np.linalg.norm(np.diff(path, axis=0), axis=1)])
-    steps = int(np.ceil(_seconds(start, end, travelled[-1]) * rate))
-    for time in np.arange(steps) / steps:
-        progress = time * time * (3 - 2 * time)
-        eye = np.array([np.interp(progress * travelled[-1], travelled, axis) for axis in path.T])
+    seconds = _seconds(start, end, distances_along(path)[-1])
+    for progress, eye in zip(*eased(path, seconds, rate), strict=True):
         yield Pose.facing(eye, *(start.angles + progress * _turn(start, end)))
 
 

@@ -13,11 +13,20 @@ from augpod_ros.truth import Truth, object_from_mask
 MIN_PIXELS = 24
 
 
-def truth_from_numbers(numbers: NDArray[np.integer], labels: Sequence[str | None]) -> Truth:
-    """`numbers` is (H, W), with n for the object that `labels[n - 1]` names and 0 for none."""
+def truth_from_numbers(
+    numbers: NDArray[np.integer], labels: Sequence[str | None], tracked: bool = False
+) -> Truth:
+    """`numbers` is (H, W), with n for the object that `labels[n - 1]` names and 0 for none.
+
+    If `tracked`, n is also its identity.
+    """
     areas = np.bincount(numbers.ravel(), minlength=len(labels) + 1)
     objects = tuple(
-        replace(object_from_mask(label, numbers == number), is_crowd=bool(area < MIN_PIXELS))
+        replace(
+            object_from_mask(label, numbers == number),
+            is_crowd=bool(area < MIN_PIXELS),
+            track_id=number if tracked else None,
+        )
         for number, (label, area) in enumerate(zip(labels, areas[1:], strict=True), start=1)
         if label and area
     )

@@ -20,6 +20,7 @@ class RenderOptions(Declared):
     room: int = setting(0, int, "Number of the first room.", bounds=(0, 1_000_000))
     views_per_room: int = setting(10, int, "Independent views of each room.", bounds=(1, 1000))
     drive: bool = setting(False, bool, "A drive through one room, by day and again by night.")
+    walker: bool = setting(True, bool, "In a drive through a built-in room, a person walks about.")
     rate: float = setting(5.0, float, "Frames a second in a drive or a bag.", bounds=(1, 60))
     night: float | None = setting(
         None, float, "Share of the frames taken at night. auto: 0.3; 0.5 in a drive.", bounds=(0, 1)
@@ -37,6 +38,9 @@ class RenderOptions(Declared):
         "jpg", str, "png is lossless; a bag then holds raw images.", choices=("jpg", "png")
     )
     depth: bool | None = setting(None, bool, "Also write depth. auto: in a bag.")
+    compact_depth: bool = setting(
+        False, bool, "A bag's depth is half size, to the centimetre, as PNG."
+    )
     workers: int | None = setting(
         None, int, "Rendering processes. auto: one a core, up to 8.", bounds=(1, 64)
     )

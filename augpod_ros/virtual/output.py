@@ -21,10 +21,12 @@ def write_frames(frames: Iterable[Frame], options: RenderOptions, path: Path) ->
     frames = with_progress(frames, "Rendering", options.frames)
     if not options.writes_bag:
         write_coco_dataset(frames, path, "Virtual rooms from augpod render")
-    elif options.image_format == "png":
-        write_bag(frames, path)
-    else:
-        write_bag(_as_jpeg_files(frames), path, compressed=True)
+        return
+    if compressed := options.image_format == "jpg":
+        frames = _as_jpeg_files(frames)
+    if options.compact_depth:
+        frames = map(_with_coarse_depth, frames)
+    write_bag(frames, path, compressed=compressed, compact_depth=options.compact_depth)
 
 
 def write_credits(text: str, path: Path) -> None:
@@ -32,6 +34,10 @@ def write_credits(text: str, path: Path) -> None:
     target = path / CREDITS_FILE if path.is_dir() else path.with_name(f"{path.name}.{CREDITS_FILE}")
     with atomic_path(target) as staged:
         staged.write_text(text, encoding="utf-8")
+
+
+def _with_coarse_depth(frame: Frame) -> Frame:
+    return frame if frame.depth is None else replace(frame, depth=frame.depth[::2, ::2].round(2))
 
 
 def _as_jpeg_files(frames: Iterable[Frame]) -> Iterator[Frame]:

@@ -1,8 +1,8 @@
 """Labelled frames of a world, as independent views or as a drive."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import islice, repeat
 from typing import Protocol
 
 import numpy as np
@@ -11,10 +11,12 @@ from numpy.random import Generator
 from augpod_ros.frames import Camera, Frame
 from augpod_ros.virtual.driving import Stop, tour
 from augpod_ros.virtual.labels import truth_from_numbers
+from augpod_ros.virtual.odometry import OPTICAL_FRAME, object_transforms, robot_transforms
 from augpod_ros.virtual.optics import Drawing, Lighting, Pose, Sensor
 from augpod_ros.virtual.options import CAMERA_HEIGHTS, SPLITS, RenderOptions
-from augpod_ros.virtual.scene import Room
+from augpod_ros.virtual.scene import Item, Room
 from augpod_ros.virtual.viewpoints import look_at, overview, pick_subject
+from augpod_ros.virtual.walking import stroll
 
 ATTEMPTS = 30
 DRIVE_STOPS = 40
@@ -24,13 +26,14 @@ MAX_SLIVERS = 1
 TOO_NEAR = 0.45  # metres
 MAX_TOO_NEAR_SHARE = 0.05
 FIRST_STAMP_NS = 1_000_000_000  # a zero stamp means "unset" in ROS
-FRAME_ID = "camera_optical_frame"
 
 
 class World(Protocol):
     camera: Camera
 
     def room(self, index: int) -> Room: ...
+
+    def person(self, rng: Generator) -> Item | None: ...
 
     def draw(self, room: Room, pose: Pose, lighting: Lighting) -> Drawing: ...
 
@@ -86,10 +89,24 @@ class Studio:
         )
         stops = [self._good_view(day)[0] for _ in range(DRIVE_STOPS)]
         days = options.frames - round(options.frames * options.night_share)
+        poses = list(islice(tour(room, stops, options.rate), max(days, options.frames - days)))
+        furniture = object_transforms(room.items, FIRST_STAMP_NS)
         for setting, indices in ((day, range(days)), (night, range(days, options.frames))):
-            poses = islice(tour(room, stops, options.rate), len(indices))
-            for index, pose in zip(indices, poses, strict=True):
-                yield self._frame(index, setting, self._world.draw(room, pose, setting.lighting))
+            for index, pose, people in zip(indices, poses, self._people(room, poses), strict=False):
+                scene = replace(room, items=room.items + people) if people else room
+                drawing = self._world.draw(scene, pose, setting.lighting)
+                frame = self._frame(index, replace(setting, room=scene), drawing)
+                stamp = frame.stamp_ns or 0
+                walking = object_transforms(people, stamp, len(room.items) + 1, static=False)
+                robot = robot_transforms(pose, stamp, FIRST_STAMP_NS)
+                yield replace(frame, transforms=robot + furniture + walking)
+
+    def _people(self, room: Room, poses: list[Pose]) -> Iterator[tuple[Item, ...]]:
+        """Who walks in the room at each pose; the same on every call."""
+        options, rng = self._options, self._rng(self._options.room, 0, 2)
+        if person := options.walker and self._world.person(rng):
+            return zip(stroll(person, room, poses, self._world.camera, options.rate, rng))
+        return repeat(())
 
     def _rng(self, *stream: int) -> Generator:
         return np.random.default_rng(
@@ -120,9 +137,11 @@ class Studio:
         return Frame(
             f"{name}.{options.image_format}",
             read_image=setting.sensor.capture(drawing.light, setting.rng).copy,
-            truth=truth_from_numbers(drawing.numbers, [item.label for item in room.items]),
+            truth=truth_from_numbers(
+                drawing.numbers, [item.label for item in room.items], options.drive
+            ),
             stamp_ns=FIRST_STAMP_NS + round(index * 1e9 / options.rate) if timed else None,
-            frame_id=FRAME_ID if timed else "",
+            frame_id=OPTICAL_FRAME if timed else "",
             depth=drawing.depth if options.writes_depth else None,
             camera=self._world.camera,
         )

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -8,6 +9,10 @@ import pytest
 from augpod_ros.classes import CHALLENGE_CLASSES
 from augpod_ros.common.paths import PACKAGE_DATA
 from augpod_ros.formats.sources import open_frames
+from augpod_ros.imaging.geometry import rays
+from augpod_ros.truth import mask_from_runs
+from augpod_ros.virtual.odometry import object_frame
+from augpod_ros.world.transform_buffer import TransformBuffer
 
 SMALL = ("--width", 160, "--height", 120)
 
@@ -65,12 +70,37 @@ def test_a_drive_repeats_by_night(render, tmp_path):
     assert (tmp_path / "drive.mcap.CREDITS.txt").is_file()
 
 
+def test_a_drives_tf_puts_each_objects_pixels_where_it_stands(render):
+    frames = render("drive", "--drive", "--frames", 24, "--rate", 2, "--night", 0)
+    paths = defaultdict(list)
+    for frame in frames:
+        buffer = TransformBuffer()
+        for transform in frame.transforms:
+            buffer.add(transform)
+        for item in frame.truth.objects:
+            rows, columns = mask_from_runs(item.mask_runs, 160, 120).nonzero()
+            points = rays(frame.camera, np.column_stack([columns, rows]) + 0.5)
+            points *= frame.depth[rows, columns, None]
+            name = object_frame(item.track_id)
+            points = buffer.lookup(name, frame.frame_id, frame.stamp_ns).apply(points)
+            reach = 0.2 if item.class_name in ("cup", "apple", "orange", "bowl") else 1.5
+            assert np.linalg.norm(points, axis=1).max() < reach
+            place = buffer.lookup("odom", name, frame.stamp_ns).translation
+            assert place[2] + points[:, 2].min() > -0.02  # z is up, and the floor is at 0
+            paths[item.track_id, item.class_name].append(place)
+    assert len(paths) == len(dict(paths.keys()))  # an identity keeps its class
+    ((_, moving),) = [key for key, path in paths.items() if np.ptp(path, axis=0).any()]
+    assert moving == "person"
+
+
 def test_the_embedded_drive_is_small_labelled_and_credited():
     folder = PACKAGE_DATA / "drive"
     assert sum(file.stat().st_size for file in folder.iterdir()) < 3_000_000
     frames = list(open_frames(folder, with_geometry=True))
     assert [brightness(frame) < 50 for frame in frames] == [False] * 40 + [True] * 40
-    assert all(frame.truth.objects and frame.camera for frame in frames)
+    assert all(frame.truth.objects and frame.camera and frame.depth.any() for frame in frames)
+    assert all(item.track_id for frame in frames for item in frame.truth.objects)
+    assert all({"base_link", "object_22"} <= {t.child for t in f.transforms} for f in frames)
     assert "Creative Commons" in (folder / "CREDITS.txt").read_text(encoding="utf-8")
 
 

@@ -60,6 +60,9 @@ class UnrealWorld:
     def room(self, index: int) -> Room:
         return self._room
 
+    def person(self, rng: np.random.Generator) -> Item | None:
+        return None  # the level's actors are left where they are
+
     def draw(self, room: Room, pose: Pose, lighting: Lighting) -> Drawing:
         x, y, z = self._origin + pose.eye[SWAP_Y_Z] * CENTIMETRES
         yaw, pitch = np.degrees(pose.angles)
