@@ -58,7 +58,7 @@ def thinned(run: Run, rate: float, start: float = 0) -> Run:
 def ours(run: Run, every: int = 1) -> Iterator[Detections]:
     pairs = ((replace(f, read_image=None), found.split_at(STORED_THRESHOLD)) for f, found in run)
     tracked = track_frames(used_every(pairs, every), Tracker())
-    return (tracks.as_detections() for _, tracks in tracked)
+    return (step.tracks.as_detections() for step in tracked)
 
 
 def new_peer(name: str, rate: float):

@@ -1,6 +1,8 @@
 """augpod eval: score stored detections, or the detector's, against ground truth."""
 
 import argparse
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from augpod_ros.cli.flags import add_detector_flags
 from augpod_ros.cli.inputs import (
@@ -14,6 +16,9 @@ from augpod_ros.cli.inputs import (
 from augpod_ros.cli.scoring import add_scoring_flags, compare_and_show, score_and_show
 from augpod_ros.cli.stored import calibrated
 
+if TYPE_CHECKING:
+    from augpod_ros.formats.core.frame_source import Pair
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_flags(parser, required=False)
@@ -23,12 +28,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from augpod_ros.evaluation.copied_labels import refusing_copied_labels
+
+    def prepared(stored: "Iterator[Pair]") -> "Iterator[Pair]":
+        return calibrated(refusing_copied_labels(stored, stored=True), arguments)
+
     frames = open_input(arguments)
     if len(arguments.detections) > 1:
         runs = compared_detections(frames, arguments)
-        runs = {name: calibrated(pairs, arguments) for name, pairs in runs.items()}
-        compare_and_show(runs, arguments, frames.count)
+        compare_and_show({name: prepared(runs[name]) for name in runs}, arguments, frames.count)
     elif (stored := stored_detections(frames, arguments)) is not None:
-        score_and_show(calibrated(stored, arguments), arguments, frames.count, False)
+        score_and_show(prepared(stored), arguments, frames.count, False)
     else:
-        score_and_show(fresh_detections(frames.labelled(), arguments), arguments, frames.count)
+        fresh = fresh_detections(frames.labelled(), arguments)
+        score_and_show(refusing_copied_labels(fresh), arguments, frames.count)

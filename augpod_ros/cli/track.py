@@ -2,7 +2,7 @@
 
 import argparse
 import logging
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,9 +27,8 @@ from augpod_ros.errors import InputError
 if TYPE_CHECKING:
     from augpod_ros.formats.core.frame_source import FrameSource, Pair
     from augpod_ros.formats.drawn import DrawnFolder
-    from augpod_ros.frames import Frame
     from augpod_ros.tracking.motion import Motion
-    from augpod_ros.tracking.tracks import Tracks
+    from augpod_ros.tracking.streams import Tracked
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +87,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _tracked(
     frames: "FrameSource", arguments: argparse.Namespace, pace: _Pace
-) -> "Iterator[tuple[Frame, Tracks]]":
+) -> "Iterator[Tracked]":
     """Nothing loads before the first frame is asked for, so the output is checked first."""
     from augpod_ros.tracking.streams import detected_every, track_frames, used_every
     from augpod_ros.tracking.tracker import Tracker
@@ -124,16 +123,16 @@ def _prepared(
     return calibrator.pairs(pairs), calibrator.calibration.motion
 
 
-def _reported(
-    tracked: "Iterable[tuple[Frame, Tracks]]", drawn: "DrawnFolder | None"
-) -> "Iterator[Pair]":
+def _reported(tracked: "Iterable[Tracked]", drawn: "DrawnFolder | None") -> "Iterator[Pair]":
     from augpod_ros.evaluation.measures import picture_of
     from augpod_ros.imaging.drawing import draw_detections
 
     frames, pictures, ids = 0, 0, set()
-    for frame, tracks in tracked:
+    problems: Counter[str] = Counter()
+    for frame, tracks, _, view in tracked:
         found = tracks.as_detections()
         frames += 1
+        problems[view.reason] += not view.clear
         ids.update(tracks.ids.tolist())
         if drawn and (rgb := picture_of(frame)) is not None:
             drawn.save(frame.name, draw_detections(rgb, found, velocities=tracks.centre_velocities))
@@ -141,4 +140,6 @@ def _reported(
         yield frame, found
     if drawn and not pictures:
         raise InputError("the input has no pictures for --draw")
+    for reason, count in (+problems).items():
+        logger.warning("in %d of %d frames %s", count, frames, reason)
     logger.info("followed %d tracks through %d frames", len(ids), frames)

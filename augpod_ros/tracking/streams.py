@@ -1,13 +1,16 @@
 """Tracking stored frames, sequence by sequence."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.frame_source import DamagedFrame, FrameSource, Pair
 from augpod_ros.frames import Frame
+from augpod_ros.imaging.view_quality import View, ViewJudge
 from augpod_ros.tracking.tracker import Tracker
 from augpod_ros.tracking.tracks import Tracks
 from augpod_ros.uncertainty.stored import frame_size
@@ -15,31 +18,44 @@ from augpod_ros.uncertainty.stored import frame_size
 if TYPE_CHECKING:
     from augpod_ros.detector import Detector
 
+logger = logging.getLogger(__name__)
+
 STORED_THRESHOLD = 0.5  # the score from which a stored detection starts a track
+
+
+class Tracked(NamedTuple):
+    frame: Frame
+    tracks: Tracks
+    detections: Detections | None  # with their ids; None where the tracks are predictions
+    view: View
 
 
 def track_frames(
     pairs: Iterable[Pair], tracker: Tracker, frame_rate: float | None = None
-) -> Iterator[tuple[Frame, Tracks]]:
-    """Each frame with its tracks, which are predictions where it has None for detections.
+) -> Iterator[Tracked]:
+    """A `frame_rate` replaces the frames' own stamps.
 
-    A `frame_rate` replaces the frames' own stamps.
+    Where there are pictures, those that come with detections are judged as in the node.
     """
+    judge, view = None, View()
     for position, (frame, detections) in _with_positions(pairs):
         if not position:
             tracker.reset()
+            judge, view = None, View()
         stamp = position / frame_rate if frame_rate else _stamp(frame)
-        if detections is not None and frame.read_image is None:
-            tracker.update(detections, stamp, frame.size or frame_size(frame))
-        elif detections is not None and frame.read_image:
+        if detections is not None and frame.read_image:
             try:
                 rgb = frame.read_image()
-            except DamagedFrame:
-                frame = replace(frame, read_image=None)
+            except DamagedFrame as error:
+                logger.warning("%s; the tracks of this frame are predictions", error)
+                frame, detections = replace(frame, read_image=None), None
             else:
-                size = rgb.shape[1], rgb.shape[0]
-                tracker.update(detections, stamp, size)
-        yield frame, tracker.predict(stamp)
+                judge = judge or ViewJudge()
+                view = judge.judge(rgb, stamp)
+                frame = replace(frame, read_image=rgb.view, size=(rgb.shape[1], rgb.shape[0]))
+        if detections is not None:
+            detections = tracker.update(detections, stamp, frame_size(frame), view.clear)
+        yield Tracked(frame, tracker.predict(stamp), detections, view)
 
 
 def used_every(pairs: Iterable[Pair], step: int) -> Iterator[Pair]:

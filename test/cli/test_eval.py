@@ -1,10 +1,13 @@
+import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support.scored import HEIGHT, LEFT, RIGHT, WIDTH, detected, rectangle, truth_of
 
+import augpod_ros
 from augpod_ros.formats.datasets import write_coco_dataset
 from augpod_ros.formats.results import write_detections
 from augpod_ros.formats.sources import open_frames
@@ -108,3 +111,21 @@ def test_stored_detections_can_be_given_new_covariances(augpod, dataset):
     assert (
         fixed["corner_nll"] == augpod(*words(dataset), "--set-cov", 30, "--json").json["corner_nll"]
     )
+
+
+def test_labels_that_are_the_detectors_own_boxes_are_refused(augpod, tmp_path):
+    drive, model = Path(augpod_ros.__file__).parent / "data/drive", ("--model", "uadet-tiny")
+    augpod("unpack", drive, "--out", tmp_path / "set", *model)
+    file = tmp_path / "set/instances.json"
+    labels = json.loads(file.read_text())
+    labels["annotations"] = [  # as a labelling tool gives them back
+        {key: item[key] for key in ("id", "image_id", "category_id")}
+        | {"bbox": [round(side) for side in item["bbox"]]}
+        for item in labels["annotations"]
+    ]
+    file.write_text(json.dumps(labels))
+    augpod("detect", file, "--out", tmp_path / "found.json", *model)
+    for source in (model, ("--detections", tmp_path / "found.json")):
+        outcome = augpod("eval", file, *source)
+        assert (outcome.status, outcome.out) == (1, "") and "own boxes" in outcome.err
+    assert augpod("eval", drive, *model).status == 0

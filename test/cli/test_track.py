@@ -76,3 +76,22 @@ def test_the_detector_runs_on_pictures_that_need_a_frame_rate(augpod, tmp_path):
     first, second, _ = (found for _, found in pairs)
     assert len(second) and set(second.track_ids) <= set(first.track_ids)
     assert len(list((tmp_path / "drawn").iterdir())) == 3
+
+
+def test_a_covered_lens_ends_no_track_but_an_empty_scene_does(augpod, tmp_path, caplog):
+    sequence = write_sequence(tmp_path / "walk", frames=16, people=1)
+    seen = (sequence / "det/det.txt").read_text().splitlines(keepends=True)[:4]
+    (sequence / "det/det.txt").write_text("".join(seen))
+    (sequence / "img1").mkdir()
+    tiles = np.random.default_rng(0).integers(60, 200, (9, 16), np.uint8)
+    scene = tiles.repeat(80, axis=0).repeat(80, axis=1)
+
+    def last_tracked_frame(later):
+        for number in range(1, 17):
+            Image.fromarray(scene if number <= 4 else later).save(sequence / f"img1/{number}.jpg")
+        augpod("track", sequence, "--out", tmp_path / "a.txt", "--overwrite")
+        return int((tmp_path / "a.txt").read_text().splitlines()[-1].split(",")[0])
+
+    assert last_tracked_frame(scene) < 10
+    assert last_tracked_frame(np.full_like(scene, 90)) == 16
+    assert "in 12 of 16 frames the picture is blank" in caplog.text
