@@ -9,4 +9,5 @@ float32 result_age  # seconds since the last frame that was detected in; infinit
 bool clear_view  # that frame was fit to detect in
 string view_problem  # if not, why not
 string position_frame  # the TF frame of positions and velocities
+geometry_msgs/Point camera_position  # in that frame; NaN while TF does not say
 Track[] tracks

@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 
 from augpod_ros.formats.core.messages import stamp_ns
 
-_KEPT = 10
+_KEPT = 30  # a second of a usual camera, since relayed detections come that late
 _PATIENCE_SECONDS = 3.0
 
 

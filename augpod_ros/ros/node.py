@@ -20,11 +20,15 @@ from augpod_ros.detector import Detector
 from augpod_ros.errors import InputError
 from augpod_ros.parameter_files import NODE_NAME
 from augpod_ros.ros.camera import CameraStream
+from augpod_ros.ros.context import CameraContext
 from augpod_ros.ros.diagnostics import detector_status
+from augpod_ros.ros.inference import DetectingStream
 from augpod_ros.ros.logs import RosLogHandler, describe
 from augpod_ros.ros.messages.conversions import label_info_message
 from augpod_ros.ros.messages.decoders import choose_decoder
 from augpod_ros.ros.parameters import Parameters
+from augpod_ros.ros.relay import Relay
+from augpod_ros.ros.relaying import RelayingStream
 from augpod_ros.ros.topics import create_publisher
 from augpod_ros.ros.transforms import TransformListener
 from augpod_ros.ros.worker import DetectorBroken, Worker
@@ -44,7 +48,9 @@ class DetectorNode(LifecycleNode):
     def __init__(self, make_detector: DetectorFactory = Detector, **options: Any) -> None:
         super().__init__(NODE_NAME, **options)
         self._make_detector = make_detector
-        self._worker: Worker | None = None
+        self._detector: Detector | Relay | None = None
+        self._worker = Worker()
+        self._labelled: tuple[str, ...] = ()
         self._cameras: list[CameraStream] = []
         self._active = self._starting = False
         self._failure: Exception | None = None
@@ -74,9 +80,11 @@ class DetectorNode(LifecycleNode):
         self.parameters.detach()
         while self._cameras:
             self._cameras.pop().close()
-        if self._worker:
-            self._worker.close()
-            self._worker = None
+        self._worker.close()
+        self._worker = Worker()  # the old thread may hold on to caches
+        if self._detector:
+            self._detector.close()
+            self._detector = None
         gc.collect()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -111,52 +119,69 @@ class DetectorNode(LifecycleNode):
         return _SUCCESS
 
     def _load(self) -> None:
-        options = self.parameters.node_settings
+        settings, options = self.parameters.settings, self.parameters.node_settings
         decode = choose_decoder(options.image_decoder)
-        detector = self._make_detector(self.parameters.settings)
-        self._worker = Worker(detector)
+        if settings.model == "topic":
+            self._detector = detector = Relay(settings, keep_weak=options.tracking)
+        else:
+            self._detector = detector = self._make_detector(settings)
+            detector.keep_weak = options.tracking
         for name in dict.fromkeys(options.cameras or [""]):
+            context = CameraContext(self, name, self.parameters, self._transforms)
             self._cameras.append(
-                CameraStream(self, name, self.parameters, decode, self._worker, self._transforms)
+                RelayingStream(context, decode, detector, self._worker)
+                if isinstance(detector, Relay)
+                else DetectingStream(context, decode, detector, self._worker)
             )
-        self._worker.warm_up()
-        self.parameters.attach(detector, on_change=self._publish_labels)
+        self._worker.run(detector.warm_up)  # torch keeps some of its caches per thread
+        self.parameters.attach(self._update_detector)
         self._publish_labels()
 
+    def _update_detector(self, changes: dict[str, Any]) -> None:
+        if self._detector:
+            self._detector.update(**changes)
+            self._publish_labels()
+
     def _resume(self) -> None:
-        if self._worker:
+        if self._detector:
             self._worker.start()
-            for camera in self._cameras:
-                camera.listen()
             self._active = True
+            self._watch()
             topics = ", ".join(camera.topic for camera in self._cameras)
-            self.get_logger().info(f"detecting on {self._worker.detector.device}, from {topics}")
+            self.get_logger().info(f"detecting on {self._detector.device}, from {topics}")
 
     def _pause(self) -> None:
         self._active = False
-        if self._worker:
-            self._worker.stop()
+        self._worker.stop()
         for camera in self._cameras:
             camera.stop_listening()
         self._transforms.listen(False)
 
     def _watch(self) -> None:
-        if self._worker and self._active:
+        if self._detector and self._active:
             self._worker.raise_fault()
             self._transforms.listen(any(camera.wants_transforms for camera in self._cameras))
             for camera in self._cameras:
                 camera.watch()
+            if self._detector.class_names != self._labelled:  # a relay learns them as they come
+                self._publish_labels()
 
     def _publish_labels(self) -> None:
-        if self._worker:
-            stamp = self.get_clock().now().to_msg()
-            self._labels.publish(label_info_message(stamp, self._worker.detector))
+        if detector := self._detector:
+            stamp, self._labelled = self.get_clock().now().to_msg(), detector.class_names
+            self._labels.publish(
+                label_info_message(stamp, self._labelled, detector.score_threshold)
+            )
 
     def _publish_diagnostics(self) -> None:
         report = DiagnosticArray()
         report.header.stamp = self.get_clock().now().to_msg()
         name = f"{self.get_namespace().rstrip('/')}/{self.get_name()}".lstrip("/")
-        report.status.append(detector_status(name, self._worker, self._active, self._failure))
+        report.status.append(
+            detector_status(
+                name, self._detector, self._worker.busy_since, self._active, self._failure
+            )
+        )
         if self._active:
             report.status.extend(camera.status(name) for camera in self._cameras)
         self._diagnostics.publish(report)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
@@ -14,20 +14,24 @@ from visualization_msgs.msg import MarkerArray
 from augpod_ros.detections import Detections
 from augpod_ros.formats.core.messages import (
     detections_2d_message,
-    detections_message,
     image_message,
 )
 from augpod_ros.frames import RgbImage
 from augpod_ros.imaging.drawing import draw_detections
-from augpod_ros.msg import ProbabilisticDetectionArray
+from augpod_ros.imaging.geometry import Array
+from augpod_ros.msg import ProbabilisticDetectionArray, TrackArray
 from augpod_ros.ros.messages.conversions import make
 from augpod_ros.ros.messages.markers import no_markers
+from augpod_ros.ros.messages.wire import detections_bytes
 from augpod_ros.ros.topics import create_publisher
 
 OUTPUT_TYPES = {
     "detections": ProbabilisticDetectionArray,
     "detections_2d": Detection2DArray,
     "detections_3d": Detection3DArray,
+    "tracks": TrackArray,
+    "obstacles": PointCloud2,
+    "obstacles_clearing": PointCloud2,
     "annotated_image": Image,
     "instance_masks": Image,
     "markers": MarkerArray,
@@ -70,17 +74,18 @@ class Outputs:
             if header := self._on_screen.pop(name, None):
                 self._publishers[name].publish(no_markers(header))
 
-    def publish_detections(self, header: Header, detections: Detections, image: RgbImage) -> None:
-        height, width = image.shape[:2]
-        message = detections_message(make, header, detections, width, height)
-        self._publishers["detections"].publish(message)
+    def publish_detections(
+        self, header: Header, size: tuple[int, int], detections: Detections
+    ) -> None:
+        self._publishers["detections"].publish(detections_bytes(header, size, detections))
         self.publish("detections_2d", lambda: detections_2d_message(make, header, detections))
 
-    def publish_pictures(self, header: Header, detections: Detections, image: RgbImage) -> None:
-        self.publish(
-            "annotated_image",
-            lambda: image_message(make, header, draw_detections(image, detections), "rgb8"),
-        )
+    def publish_pictures(
+        self, header: Header, detections: Detections, image: RgbImage, velocities: Array | None
+    ) -> None:
+        if self.wants("annotated_image"):
+            drawn = draw_detections(image, detections, velocities=velocities)
+            self.publish("annotated_image", lambda: image_message(make, header, drawn, "rgb8"))
         if (masks := detections.masks) is not None and self.wants("instance_masks"):
             labels = np.zeros(image.shape[:2], np.uint16)
             for index in np.argsort(detections.scores, kind="stable"):  # the surest ends on top

@@ -2,7 +2,7 @@
 
 import array
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -20,9 +20,6 @@ from augpod_ros.node_settings import NodeSettings
 from augpod_ros.parameter_files import RULES, is_foreign
 from augpod_ros.ros.parameter_values import parameter_values, split_settings
 from augpod_ros.settings import Settings
-
-if TYPE_CHECKING:
-    from augpod_ros.detector import Detector
 
 
 def start_up_overrides(node: Node) -> Mapping[str, Parameter]:
@@ -42,13 +39,14 @@ class Parameters:
         # An empty YAML list arrives with no value, and means the default.
         given = {n: _plain(p) for n, p in overrides.items() if n in RULES and p.value is not None}
         self.settings, self.node_settings = split_settings(given, Settings(), NodeSettings())
-        self._attached: tuple[Detector, Callable[[], None]] | None = None
+        self._attached: Callable[[dict[str, Any]], None] | None = None
         for name, value in parameter_values(self.settings, self.node_settings).items():
             node.declare_parameter(name, value, _descriptor(RULES[name]), ignore_override=True)
         node.add_on_set_parameters_callback(self._on_set)
 
-    def attach(self, detector: "Detector", on_change: Callable[[], None]) -> None:
-        self._attached = (detector, on_change)
+    def attach(self, update_detector: Callable[[dict[str, Any]], None]) -> None:
+        """The function gets the detector's settings that change, and may refuse them."""
+        self._attached = update_detector
 
     def detach(self) -> None:
         self._attached = None
@@ -67,15 +65,13 @@ class Parameters:
         before = parameter_values(self.settings, self.node_settings)
         changed = {n: v for n, v in parameter_values(*updated).items() if v != before[n]}
         if self._attached and changed:
-            detector, on_change = self._attached
             for name in changed:
                 if not RULES[name].live:
                     raise InputError(
                         f"{name} cannot change while the model is loaded: "
                         "deactivate and clean up the node, set it, then configure and activate"
                     )
-            detector.update(**{n: v for n, v in changed.items() if n in Settings.rules()})
-            on_change()
+            self._attached({n: v for n, v in changed.items() if n in Settings.rules()})
         self.settings, self.node_settings = updated
 
 

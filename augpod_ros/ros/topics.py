@@ -78,7 +78,10 @@ class FollowingSubscription:
         topics: Sequence[str],
         message_types: Sequence[type],
         callback: Callable[[Any], None],
+        raw: bool = False,
     ) -> None:
+        """With `raw`, the callback gets each message's bytes."""
+        self._raw = raw
         self._node, self._topics, self._callback = node, topics, callback
         self._types = {_type_name(kind): kind for kind in message_types}
         self._idle_plan = self._plan = _Plan(topics[0], message_types[0])
@@ -103,6 +106,7 @@ class FollowingSubscription:
             # The default warns of a mismatch that the next call here mends.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             qos_overriding_options=_overriding_options(self._node, plan.topic, "subscription"),
+            raw=self._raw,
         )
 
     def close(self) -> None:

@@ -8,7 +8,6 @@ from contextlib import suppress
 
 import numpy as np
 from geometry_msgs.msg import Quaternion, TransformStamped
-from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
@@ -18,12 +17,13 @@ from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.messages import camera_message, image_message
 from augpod_ros.frames import Camera, RgbImage
+from augpod_ros.imaging.geometry import Array
+from augpod_ros.ros.context import CameraContext
 from augpod_ros.ros.messages.camera_info import display_camera
 from augpod_ros.ros.messages.conversions import make
 from augpod_ros.ros.messages.markers import image_markers
-from augpod_ros.ros.names import view_frame
-from augpod_ros.ros.outputs import Outputs
-from augpod_ros.ros.transforms import STATIC_TOPIC, TransformListener
+from augpod_ros.ros.names import is_optical, view_frame
+from augpod_ros.ros.transforms import STATIC_TOPIC
 
 _BASE = "base_link"
 _NAMELESS = "camera"
@@ -33,13 +33,11 @@ _MARKER_METRES = 0.03
 
 
 class View:
-    def __init__(
-        self, node: Node, prefix: str, outputs: Outputs, transforms: TransformListener
-    ) -> None:
-        self._node, self._outputs, self._transforms = node, outputs, transforms
-        self._frame = view_frame(node.get_namespace(), prefix)
+    def __init__(self, context: CameraContext) -> None:
+        self._context, self._node, self._outputs = context, context.node, context.outputs
+        self._frame = view_frame(self._node.get_namespace(), context.prefix)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._anchors = node.create_publisher(TFMessage, STATIC_TOPIC, latched)
+        self._anchors = self._node.create_publisher(TFMessage, STATIC_TOPIC, latched)
         self._parent = ""
 
     @property
@@ -50,19 +48,28 @@ class View:
         self._node.destroy_publisher(self._anchors)
 
     def anchor(self, header: Header) -> None:
-        """Hang our frame on the robot's base, or else on the camera. A leaf disturbs no tree."""
-        optical = _optical_frame(header)
-        on_robot = optical != _BASE and self._transforms.links(optical, _BASE)
-        parent = _BASE if on_robot else optical
+        """Hang our frame on the target, the base or else the camera. A leaf disturbs no tree."""
+        optical, buffer = _optical_frame(header), self._context.transforms.buffer
+        upright = (
+            frame
+            for frame in (self._context.options.target_frame.lstrip("/"), _BASE)
+            if frame and not is_optical(frame, optical) and buffer.links(optical, frame)
+        )
+        parent = next(upright, optical)
         if parent != self._parent:
             self._parent = parent
             link = TransformStamped(header=Header(frame_id=parent), child_frame_id=self._frame)
-            if not on_robot:
+            if parent == optical:
                 link.transform.rotation = _UPRIGHT
             self._anchors.publish(TFMessage(transforms=[link]))
 
     def publish(
-        self, header: Header, detections: Detections, image: RgbImage, info: CameraInfo | None
+        self,
+        header: Header,
+        detections: Detections,
+        image: RgbImage,
+        info: CameraInfo | None,
+        velocities: Array | None,
     ) -> None:
         header = Header(stamp=header.stamp, frame_id=_optical_frame(header))
         camera = _camera(info, image.shape[1], image.shape[0])
@@ -71,7 +78,9 @@ class View:
         publish("view/image", lambda: image_message(make, header, image, "rgb8"))
         publish(
             "view/markers",
-            lambda: image_markers(header, detections, camera, np.zeros(3), _MARKER_METRES),
+            lambda: image_markers(
+                header, detections, camera, np.zeros(3), _MARKER_METRES, velocities
+            ),
         )
 
 

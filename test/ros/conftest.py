@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from support.ros_platform import WITHOUT_ROS
 
+from augpod_ros.node_settings import VIEW_PROBLEMS
 from augpod_ros.ros.environment import private_network
 from augpod_ros.ros.replay.process import NodeProcess
 
@@ -41,11 +42,33 @@ def robot(network):
     from support import troubled_node
 
     parameters = SETTINGS | {"cameras": ["front", "rear"], "use_sim_time": True}
+    parameters["ignored_view_problems"] = list(VIEW_PROBLEMS)  # most tests repeat flat frames
     remapping = ["-r", "rear/image:=/driver/image_raw"]
     with NodeProcess(parameters, "/robot", remapping, troubled_node.COMMAND) as process:
         yield process
         assert process.stop() == 0, "\n".join(process.log)
         assert not any("Traceback" in line for line in process.log)
+
+
+@pytest.fixture(scope="package")
+def relay(network):
+    """A node that reads other people's detections, so that a test can say what is seen."""
+    parameters = {"model": "topic", "class_names": "coco", "cameras": ["eye", "bare"]}
+    with NodeProcess(parameters, "/relay") as process:
+        yield process
+        assert process.stop() == 0, "\n".join(process.log)
+
+
+@pytest.fixture
+def relay_peer(relay, join):
+    return join("/relay", relay)
+
+
+@pytest.fixture
+def scripted(relay_peer):
+    from support.scripted_camera import ScriptedCamera
+
+    return ScriptedCamera(relay_peer, "eye").describe().connect()
 
 
 @pytest.fixture

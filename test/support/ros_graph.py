@@ -1,7 +1,7 @@
 """The other side of the node: cameras, subscribers and service clients, over real DDS."""
 
-import itertools
 import time
+from types import SimpleNamespace
 
 import numpy as np
 from augpod_ros.msg import ProbabilisticDetectionArray
@@ -20,11 +20,12 @@ TIMEOUT = 40
 RELIABLE = QoSProfile(depth=10)
 BEST_EFFORT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_seconds = itertools.count(1000)
+_clock = SimpleNamespace(ns=1000 * 10**9)
 
 
-def next_header():
-    return header_message(make, next(_seconds) * 10**9, "eye")
+def next_header(seconds_later=1.0):
+    _clock.ns += round(seconds_later * 1e9)
+    return header_message(make, _clock.ns, "eye")
 
 
 def raw_image(pixels, encoding="rgb8", header=None):
@@ -46,9 +47,13 @@ class Peer:
     def spin(self, seconds):
         self._executor.spin_once(timeout_sec=seconds)
 
-    def wait_for(self, condition, repeating=None, every=0.3):
+    def spin_for(self, seconds):
+        deadline = time.monotonic() + seconds
+        self.wait_for(lambda: time.monotonic() > deadline)
+
+    def wait_for(self, condition, repeating=None, every=0.3, at_once=True):
         """The condition's value, once it is true. `repeating` is called now and then until then."""
-        deadline, due = time.monotonic() + TIMEOUT, 0
+        deadline, due = time.monotonic() + TIMEOUT, 0 if at_once else time.monotonic() + every
         while not (value := condition()):
             log = "\n".join(list(self.process.log)[-20:]) if self.process else ""
             assert time.monotonic() < deadline, f"timed out\n{log}"

@@ -17,6 +17,7 @@ INPUT_TOPICS = {
     "image": "The camera's Image or CompressedImage topic; with `cameras`, one each: /a,/b.",
     "camera_info": "Its CameraInfo topic. Empty: the one beside the image.",
     "depth": "Its aligned depth topic, for 3D positions.",
+    "input_detections": "With model:=topic, the other detector's Detection2DArray topic.",
 }
 _SHOWN = ("annotated_image", "view/image", "view/camera_info", "view/markers", "markers_3d")
 _SWITCH = Rule(bool, "")

@@ -4,16 +4,17 @@ import numpy as np
 from sensor_msgs.msg import CameraInfo
 
 from augpod_ros.errors import InputError
+from augpod_ros.formats.core.messages import camera_from_message
 from augpod_ros.frames import Camera
 from augpod_ros.imaging.geometry import Array, scaled_camera
+from augpod_ros.limits import check_image_size
 
 
 def physical_camera(info: CameraInfo, width: int, height: int, rectified: bool) -> Camera:
     """The camera that took a width x height image."""
-    if rectified:
-        return display_camera(info, width, height)[0]
-    distortion = tuple(_finite(info, "d").tolist())
-    return _fitted(info, _finite(info, "k").reshape(3, 3), distortion, width, height)
+    for field in "p" if rectified else "dk":
+        _check_finite(info, field)
+    return scaled_camera(camera_from_message(info, rectified), width, height)
 
 
 def display_camera(info: CameraInfo, width: int, height: int) -> tuple[Camera, Array]:
@@ -21,26 +22,21 @@ def display_camera(info: CameraInfo, width: int, height: int) -> tuple[Camera, A
 
     RViz shows the picture as it is and projects with P, whether the picture is rectified or not.
     """
-    projection = _finite(info, "p").reshape(3, 4)
-    if not projection.diagonal()[:2].all():
-        return _fitted(info, _finite(info, "k").reshape(3, 3), (), width, height), np.zeros(3)
-    origin = np.append(-projection[:2, 3] / projection.diagonal()[:2], 0)
-    return _fitted(info, projection[:, :3], (), width, height), origin
+    camera, projection = physical_camera(info, width, height, True), np.reshape(info.p, (3, 4))
+    focal = projection.diagonal()[:2]
+    return camera, np.append(-projection[:2, 3] / focal, 0) if focal.all() else np.zeros(3)
 
 
-def _finite(info: CameraInfo, field: str) -> Array:
-    values = np.array(getattr(info, field), np.float64)
-    if not np.isfinite(values).all():
+def image_size(info: CameraInfo) -> tuple[int, int]:
+    """The width and height of the images that a CameraInfo comes with."""
+    width = (info.roi.width or info.width) // max(info.binning_x, 1)
+    height = (info.roi.height or info.height) // max(info.binning_y, 1)
+    if not (width and height):
+        raise InputError("CameraInfo has no image size")
+    check_image_size(width, height)
+    return width, height
+
+
+def _check_finite(info: CameraInfo, field: str) -> None:
+    if not np.isfinite(getattr(info, field)).all():
         raise InputError(f"CameraInfo has NaN or infinity in {field.upper()}")
-    return values
-
-
-def _fitted(
-    info: CameraInfo, matrix: Array, distortion: tuple[float, ...], width: int, height: int
-) -> Camera:
-    """CameraInfo describes the whole sensor; the image may be a window of it, and binned."""
-    window = info.roi
-    cropped = matrix.copy()
-    cropped[:2, 2] -= (window.x_offset, window.y_offset)
-    size = (window.width or info.width, window.height or info.height)
-    return scaled_camera(Camera(*size, cropped, distortion, info.distortion_model), width, height)

@@ -11,6 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, Image
+from tf2_msgs.msg import TFMessage
 
 from augpod_ros.detections import Detections
 from augpod_ros.errors import InputError
@@ -19,11 +20,14 @@ from augpod_ros.formats.core.messages import (
     detections_from_message,
     header_message,
     image_message,
+    transforms_message,
 )
 from augpod_ros.formats.decoding import decoded
 from augpod_ros.frames import Frame
 from augpod_ros.msg import ProbabilisticDetectionArray
 from augpod_ros.ros.messages.conversions import make
+from augpod_ros.ros.transforms import STATIC_TOPIC, TOPICS
+from augpod_ros.world.transforms import Transform
 
 _PATIENCE_SECONDS = 20.0  # a node reports once a second, even during an inference
 _IDLE_REPORTS = 3
@@ -48,6 +52,10 @@ class Player:
             f"{self._topic.rpartition('/')[0]}/camera_info",
             QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL),
         )
+        self._tf = {
+            topic: node.create_publisher(TFMessage, topic, qos) for topic, qos in TOPICS.items()
+        }
+        self._sent_transforms: set[Transform] = set()
         # In this order: once a report arrives, the node has found both subscriptions.
         self._results = node.create_subscription(
             ProbabilisticDetectionArray, "detections", self._on_result, 10
@@ -86,12 +94,23 @@ class Player:
             yield flying, self._receive(flying)
 
     def _send(self, frame: Frame, image: Image) -> None:
+        self._send_transforms(frame.transforms)
         if frame.camera:
             self._cameras.publish(camera_message(make, image.header, frame.camera))
         if frame.depth is not None and self._depths.get_subscription_count():
             self._depths.publish(image_message(make, image.header, frame.depth, "32FC1"))
         self._sent, self._result, self._idle_reports = image, None, 0
         self._images.publish(image)
+
+    def _send_transforms(self, transforms: Iterable[Transform]) -> None:
+        """Neighbouring frames share most of theirs. A robot's own TF is left undisturbed."""
+        if self._node.count_publishers("/tf") > 1:
+            return
+        new = [item for item in transforms if item not in self._sent_transforms]
+        self._sent_transforms = set(transforms)
+        for topic, publisher in self._tf.items():
+            if chosen := [item for item in new if item.static == (topic == STATIC_TOPIC)]:
+                publisher.publish(transforms_message(make, chosen))
 
     def _receive(self, frame: Frame) -> Detections:
         for attempt in range(_ATTEMPTS):
