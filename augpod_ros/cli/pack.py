@@ -31,15 +31,12 @@ def run(arguments: argparse.Namespace) -> None:
     from augpod_ros.formats.datasets import write_bag
     from augpod_ros.formats.decoding import decoded
     from augpod_ros.formats.outputs import check_not_an_input
-    from augpod_ros.formats.sources import reads_as_bag
 
     check_not_an_input(arguments.out, arguments.input, arguments.truth)
     source = open_input(arguments, with_geometry=True)
-    frames = with_progress(source, "Packing", source.count)
-    if reads_as_bag(arguments.input):
-        frames = (frame for frame in decoded(frames) if frame.read_image)
+    frames = with_progress(decoded(source), "Packing", source.count)
     count = write_bag(
-        frames,
+        (frame for frame in frames if frame.read_image),
         arguments.out,
         compressed=arguments.compressed,
         overwrite=arguments.overwrite,

@@ -79,6 +79,6 @@ def _labelled_frames(
     pairs = (
         islice(answered(stored), 0, None, arguments.every)
         if stored
-        else fresh_detections(kept, arguments)
+        else (pair for pair in fresh_detections(kept, arguments) if pair[0].read_image)
     )
     return prefilled(pairs), "model-labelled objects to correct"

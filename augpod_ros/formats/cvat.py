@@ -46,6 +46,7 @@ class _Video:
     numbers: range | None  # of its frames, if the file says
     offset: int  # a project numbers the frames of one subset's videos through
     shapes: dict[int, list[Shape]] = field(default_factory=lambda: defaultdict(list))
+    faults: dict[int, InputError] = field(default_factory=dict)  # by frame
 
 
 class _Export:
@@ -53,6 +54,7 @@ class _Export:
         self._path, self._tracks, self._implied = path, TrackNumbers(), 0
         self._videos: dict[str, _Video] = {}
         self.subsets: dict[str, list[tuple[str, Sheet]]] = defaultdict(list)  # with picture names
+        self._tagged: set[str] = set()  # subsets
         meta = Element("meta")
         for element in closing_elements(path):
             if element.tag == "meta":
@@ -68,7 +70,11 @@ class _Export:
         if self.subsets and self._videos:
             raise InputError("it mixes <image> with <track>, as no export of CVAT does")
         lists = meta.findall("*/labels/label")
-        self._labels = [text_of(label, "name") for label in lists if not text_of(label, "parent")]
+        self._labels = [
+            text_of(label, "name")
+            for label in lists
+            if not text_of(label, "parent") and text_of(label, "type") != "tag"
+        ]
         if not self.subsets:
             for video in (self._videos or _videos(meta)).values():
                 self._add_frames(video)
@@ -80,6 +86,8 @@ class _Export:
         for name, sheet in self.subsets[subset]:
             sheet.picture = lookup.find(name, folders)
         sheets = [sheet for _, sheet in self.subsets[subset]]
+        if subset in self._tagged and not any(sheet.shapes or sheet.fault for sheet in sheets):
+            raise InputError(f"{self._path}: only tags whole pictures, and marks no object in them")
         return sheet_frames(self._path, sheets, self._labels, in_order=True)
 
     def _read_image(self, image: Element) -> None:
@@ -96,6 +104,8 @@ class _Export:
         except InputError as error:
             sheet.fault = error
         self.subsets[image.get("subset", "")].append((name, sheet))
+        if image.find("tag") is not None:
+            self._tagged.add(image.get("subset", ""))
 
     def _stated_track(self, item: Element) -> int | None:
         stated = (one.text for one in item if one.get("name") == "track_id")
@@ -108,15 +118,18 @@ class _Export:
         ]
         with located(f"track {track.attrib['id']}"):
             label, track_id = track.attrib["label"], self._tracks(track.attrib["id"])
-            keys = [
-                (
-                    int(item.attrib["frame"]),
-                    _shape(item, label, track_id),
-                    item.get("outside") != "1",
-                )
-                for item in track
-                if item.tag != "attribute"
-            ]
+            keys = []
+            for item in track:
+                if item.tag in ("attribute", "track"):  # a skeleton holds a track for each joint
+                    continue
+                number = int(item.attrib["frame"])
+                try:
+                    with located(f"{self._path}: track {track.attrib['id']}, frame {number}"):
+                        shape = _shape(item, label, track_id)
+                except InputError as error:
+                    video.faults[number - video.offset] = error
+                else:
+                    keys.append((number, shape, item.get("outside") != "1"))
         keys.sort(key=lambda key: key[0])
         step = video.numbers.step if video.numbers else 1
         for number, shape, is_visible in keys:
@@ -127,11 +140,12 @@ class _Export:
             if is_visible and end - start > step:
                 self._imply((end - start) // step)
                 for number in range(start + step, end, step):
-                    between = _between(first, last, (number - start) / (end - start))
-                    video.shapes[number - video.offset].append(between)
+                    if number - video.offset not in video.faults:
+                        between = _between(first, last, (number - start) / (end - start))
+                        video.shapes[number - video.offset].append(between)
 
     def _add_frames(self, video: _Video) -> None:
-        numbers = video.numbers or range(max(video.shapes, default=-1) + 1)
+        numbers = video.numbers or range(max([*video.shapes, *video.faults], default=-1) + 1)
         self._imply(len(numbers))
         if stray := [number for number in video.shapes if number not in numbers]:
             raise InputError(f"a track is in frame {stray[0] + video.offset}, which its task lacks")
@@ -139,7 +153,7 @@ class _Export:
         for number in numbers:
             name, shapes = f"{folder}frame_{number:06d}", video.shapes.get(number, [])
             sheet = Sheet(name, f"{self._path}: {name}", None, video.size, shapes)
-            sheet.sequence = video.name if folder else ""
+            sheet.sequence, sheet.fault = video.name if folder else "", video.faults.get(number)
             self.subsets[video.subset].append((f"frame_{number + video.offset:06d}", sheet))
 
     def _imply(self, count: int) -> None:

@@ -1,19 +1,22 @@
-"""Giving the frames of one input the truth of another, by name."""
+"""Giving the frames of one input the truth of another, and checking labels as a whole."""
 
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.documents import located
 from augpod_ros.formats.core.frame_source import FrameSource, with_truth
 from augpod_ros.formats.core.images import ImageFile
 from augpod_ros.formats.core.sheets import PendingTruth
-from augpod_ros.formats.core.sizes import picture_size, with_checked_streams
+from augpod_ros.formats.core.sizes import SharesCheck, picture_size, with_checked_streams
 from augpod_ros.frames import Frame
 from augpod_ros.truth import Truth
 
 logger = logging.getLogger(__name__)
+
+_FEW_EMPTY = 10
 
 
 def attach_truth(frames: FrameSource, labels: FrameSource, in_label_order: bool) -> FrameSource:
@@ -49,6 +52,28 @@ def attach_truth(frames: FrameSource, labels: FrameSource, in_label_order: bool)
         return with_checked_streams(frame for _, frame in ordered)
 
     return replace(labels, path=frames.path, stream=stream, count=frames.count)
+
+
+def with_checked_labels(frames: FrameSource, path: Path) -> FrameSource:
+    """Labelling tools export a picture that nobody has opened just as one that shows nothing."""
+
+    def stream() -> Iterator[Frame]:
+        labelled, empty, shares = 0, 0, SharesCheck(path)
+        for frame in frames:
+            if frame.truth:
+                labelled, empty = labelled + 1, empty + (not frame.truth.objects)
+                if not shares.is_settled:
+                    shares.add(frame.truth.boxes)
+            yield frame
+        shares.finish()
+        if empty > max(_FEW_EMPTY, labelled // 2):
+            logger.warning(
+                "%s: %d of %d frames have no object, so anything found in them counts as wrong; "
+                "remove those that nobody has labelled",
+                *(path, empty, labelled),
+            )
+
+    return replace(frames, stream=stream)
 
 
 def _unlisted(frame: Frame, labels: FrameSource) -> Frame:

@@ -15,7 +15,7 @@ from augpod_ros.formats.core.names import IMAGE_SUFFIXES, stamp_in_name
 from augpod_ros.formats.core.sheets import without_pending
 from augpod_ros.formats.core.tree import Tree
 from augpod_ros.formats.core.video_names import VIDEO_SUFFIXES
-from augpod_ros.formats.labelling import attach_truth
+from augpod_ros.formats.labelling import attach_truth, with_checked_labels
 from augpod_ros.formats.mot.sequences import mot_frames, sequence_folders
 from augpod_ros.formats.rvc1 import truth as rvc1_truth
 from augpod_ros.frames import Frame
@@ -61,12 +61,16 @@ def open_frames(
         own = _open(
             path, choice, image_topic, truth_topic, with_geometry, needs_labels=needs_labels
         )
-        return without_pending(_required(own, path))
-    labels = _required(_open(truth, choice, truth_topic=truth_topic, pictures=False), truth)
-    frames = _open(path, Choice(), image_topic, None, with_geometry, own_truth=False)
-    if frames is None:  # a bag of detections alone
-        return without_pending(labels)
-    return attach_truth(frames, labels, in_label_order=path.is_dir() and not reads_as_bag(path))
+        frames = without_pending(_required(own, path))
+    else:
+        labels = _required(_open(truth, choice, truth_topic=truth_topic, pictures=False), truth)
+        shown = _open(path, Choice(), image_topic, None, with_geometry, own_truth=False)
+        if shown is None:  # a bag of detections alone
+            frames = without_pending(labels)
+        else:
+            frames = attach_truth(shown, labels, path.is_dir() and not reads_as_bag(path))
+    is_export = needs_labels and not reads_as_bag(truth or path)
+    return with_checked_labels(frames, truth or path) if is_export else frames
 
 
 def label_sets(path: Path) -> list[LabelSet]:
@@ -90,6 +94,8 @@ def _is_export(folder: Path) -> bool:
         return True
     if (folder / METADATA_FILE).exists():
         return False
+    if sequence_folders(folder) or rvc1_truth.sequence_folders(folder):
+        return True
     tree = Tree(folder)
     sets = exports.folder_sets(tree) if tree.pictures() else []
     places = (one.path if one.path.is_dir() else one.path.parent for one in sets)
@@ -133,6 +139,8 @@ def _open(
     if is_recording:
         from augpod_ros.formats.bags.frames import bag_frames
 
+        if pictures and path.is_dir():
+            _report_pictures_beside_a_bag(path)
         return bag_frames(
             path,
             image_topic,
@@ -151,6 +159,14 @@ def _open(
         raise InputError(f"{path}: unzip it, and give the folder")
     known = " ".join((*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, ".json .xml .yaml .mcap .db3 .bag"))
     raise InputError(f"{path}: not an image, video, dataset or bag ({known})")
+
+
+def _report_pictures_beside_a_bag(folder: Path) -> None:
+    if not (folder / METADATA_FILE).exists() and (pictures := Tree(folder).pictures()):
+        logger.warning(
+            "%s: read as a bag, so %d pictures, such as %s, are left out; move the bag away",
+            *(folder, len(pictures), os.path.relpath(pictures[0], folder)),
+        )
 
 
 def _open_folder(
@@ -172,6 +188,12 @@ def _open_folder(
             return _open_set(choice.among(sets, folder), tree, len(sets) == 1 and not named)
         else:
             exports.report_unread_labels(tree)
+    videos = [os.path.relpath(video, folder) for video in tree.files(*VIDEO_SUFFIXES)]
+    if videos:
+        logger.warning(
+            "%s: %d videos, such as %s, are left out; give one as the input",
+            *(folder, len(videos), videos[0]),
+        )
     if files := tree.pictures_in_order():
         return _pictures(folder, folder, files)
     raise InputError(f"{folder}: holds no images, dataset or bag")

@@ -18,6 +18,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.formats.core.frame_source import DamagedFrame
 from augpod_ros.formats.core.images import ImageFile
 from augpod_ros.formats.core.label_sets import listing
+from augpod_ros.formats.decoding import without_odd_files
 from augpod_ros.formats.sources import label_sets, open_frames
 from augpod_ros.frames import Frame
 from augpod_ros.training.recipe import Recipe
@@ -111,11 +112,11 @@ def _read(part: _Part, recipe: Recipe, scratch: Path) -> list[Frame]:
         truth_topic=recipe.truth_topic,
     )
     frames, damaged, folder = [], [], Path(mkdtemp(dir=scratch))
-    for frame in with_progress(source.labelled(), f"Reading {path.name}", source.count):
+    usable = without_odd_files(source.labelled())  # or a missing one would end the run hours later
+    for frame in with_progress(usable, f"Reading {path.name}", source.count):
         if frame.read_image is None:
             raise InputError(f"{path}: there is no picture for {frame.name}")
         if isinstance(frame.read_image, ImageFile):
-            frame.read_image.size()  # a missing file should not end the run hours from now
             frames.append(frame)
             continue
         try:

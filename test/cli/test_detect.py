@@ -2,7 +2,7 @@ import json
 
 import pytest
 from support.rcnn import lively_network
-from support.recordings import assert_same_detections, frame, picture
+from support.recordings import assert_same_detections, frame, image_at, picture, record
 
 from augpod_ros.detector import Detector
 from augpod_ros.formats.datasets import write_bag, write_coco_dataset
@@ -73,3 +73,11 @@ def test_a_missing_photo_is_named_and_nothing_is_written(augpod, tmp_path, flags
 def test_a_misspelt_flag_gets_a_suggestion(augpod):
     outcome = augpod("detect", "photos", "--sample", 3)
     assert outcome.status == 1 and "did you mean '--samples'" in outcome.err
+
+
+def test_a_damaged_frame_does_not_stop_the_prefill(augpod, tmp_path, flags):
+    images = [image_at(n + 1, n) for n in range(3)]
+    images[1].data = images[1].data[:9]
+    drive = record(tmp_path / "drive", [("/image", image) for image in images])
+    assert augpod("unpack", drive, *flags, "--out", tmp_path / "out").status == 0
+    assert [read.stamp_ns for read in open_frames(tmp_path / "out")] == [1, 3]

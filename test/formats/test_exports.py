@@ -1,7 +1,9 @@
 """Finding the labels in a folder, and choosing among several sets."""
 
+import json
 import shutil
 
+import numpy as np
 import pytest
 from support.label_files import (
     CUP,
@@ -14,7 +16,9 @@ from support.label_files import (
 )
 
 from augpod_ros.errors import InputError
+from augpod_ros.formats.core.images import encode_picture
 from augpod_ros.formats.datasets import write_bag
+from augpod_ros.formats.decoding import without_odd_files
 from augpod_ros.formats.sources import label_sets, open_frames
 
 every_format = pytest.mark.parametrize("format", WRITERS)
@@ -141,3 +145,68 @@ def test_a_copy_of_the_labels_does_not_double_the_frames(tmp_path, format, folde
     with pytest.raises(InputError, match=r"_old.* label one picture"):
         open_frames(tmp_path)
     assert counts(tmp_path / folder) == {"a.png": 1}
+
+
+def test_a_bag_does_not_win_over_a_tracking_sequence(tmp_path):
+    put(tmp_path / "img1/000001.png", PICTURE)
+    put(tmp_path / "gt/gt.txt", "1,1,5,5,9,9,1,1,1")
+    write_bag(open_frames(tmp_path), tmp_path / "old.mcap")
+    put(tmp_path / "gt/gt.txt", "1,1,5,5,9,9,1,1,1\n1,2,20,5,9,9,1,1,1")
+    assert list(counts(tmp_path).values()) == [2]
+
+
+def test_videos_among_pictures_and_pictures_beside_a_bag_are_named(tmp_path, caplog):
+    put(tmp_path / "a.png", PICTURE)
+    put(tmp_path / "clip.MOV", b"")
+    write_bag(open_frames(tmp_path), tmp_path / "old.mcap")
+    assert "1 videos, such as clip.MOV" in caplog.text
+    open_frames(tmp_path)
+    assert "1 pictures, such as a.png, are left out" in caplog.text
+
+
+ODD_PICTURES = {"damaged": PICTURE[:20], "resized": encode_picture(np.zeros((9, 9, 3), np.uint8))}
+
+
+@pytest.mark.parametrize("format", ["coco", "voc", "cvat", "labelme"])
+@pytest.mark.parametrize("odd", [*ODD_PICTURES, "deleted"])
+def test_one_odd_picture_costs_its_frame_alone(tmp_path, augpod, caplog, format, odd):
+    WRITERS[format](export := tmp_path / "export", dict.fromkeys("abcdefghij", CUP))
+    picture = next(export.rglob("a.png"))
+    put(picture, ODD_PICTURES[odd]) if odd in ODD_PICTURES else picture.unlink()
+    assert augpod("pack", export, "--out", tmp_path / "bag").status == 0
+    assert counts(tmp_path / "bag") == {f"{name}.png": 1 for name in "bcdefghij"}
+    assert "left out" in caplog.text and "a.png" in caplog.text
+    assert len(list(without_odd_files(open_frames(export)))) == 9
+
+
+def results(path, stems, box):
+    entries = [{"image_id": stem, "category_id": 1, "bbox": box, "score": 1} for stem in stems]
+    return put(path, json.dumps(entries))
+
+
+def test_one_resized_picture_is_not_scored_and_two_in_ten_are_refused(tmp_path, augpod):
+    write_coco(tmp_path, dict.fromkeys("abcdefghij", CUP))
+    found = results(tmp_path / "found.json", "abcdefghij", [10, 10, 20, 20])
+    put(tmp_path / "images/a.png", ODD_PICTURES["resized"])
+    scores = augpod("eval", tmp_path, "--detections", found, "--json").json
+    assert (scores["tp"], scores["fp"], scores["fn"]) == (9, 0, 0)
+    put(tmp_path / "images/b.png", ODD_PICTURES["resized"])
+    for command in (("eval", "--detections", found), ("pack", "--out", tmp_path / "bag")):
+        outcome = augpod(*command, tmp_path)
+        assert outcome.status == 1 and "9x9, its labels say 64x48" in outcome.err
+
+
+@pytest.mark.parametrize("wrong", ["instances.json", "found.json"])
+def test_boxes_as_shares_of_the_picture_are_refused(tmp_path, augpod, wrong):
+    shares, pixels, stems = (0.1, 0.2, 0.5, 0.6), (10, 10, 30, 30), "abcdefghijk"
+    labelled, found = (pixels, shares) if wrong == "found.json" else (shares, pixels)
+    write_coco(tmp_path, {stem: [("cup", labelled)] for stem in stems})
+    path = results(tmp_path / "found.json", stems, found)
+    error = augpod("eval", tmp_path / "instances.json", "--detections", path).err
+    assert f"{wrong}: all 11 boxes" in error
+
+
+@pytest.mark.parametrize("format", ["coco", "cvat"])
+def test_an_export_that_is_mostly_empty_is_pointed_out(tmp_path, caplog, format):
+    WRITERS[format](tmp_path, {"a": CUP} | {f"b{number}": [] for number in range(11)})
+    assert len(counts(tmp_path)) == 12 and "11 of 12 frames have no object" in caplog.text

@@ -142,6 +142,14 @@ def test_an_empty_task_does_not_reject_the_export(case, score):
         assert (scores["pdq"], scores["frames"]) == (pytest.approx(1), 2)
 
 
+def test_an_export_without_the_picture_of_its_empty_task_can_be_packed(case, augpod):
+    case("empty-task")
+    shutil.copy(photo := min(Path("photos").iterdir()), "export")
+    edit("export/result.json", lambda document: document["images"][0].update(file_name=photo.name))
+    assert augpod("pack", "export", "--out", "bag").status == 0
+    assert [len(frame.truth.objects) for frame in open_frames(Path("bag"))] == [1]
+
+
 def test_corrected_labels_win_over_a_bag_beside_them(case, augpod):
     case("twin-categories")
     Path("case.json").rename("instances.json")

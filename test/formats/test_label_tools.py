@@ -48,6 +48,12 @@ def boxes(path, **options):
         (("images/val/a.png", "labels/val/a.txt"), r"val: C:\Users\me\data\images\val"),
         (("images/val/a.png", "labels/val/a.txt"), "val: list.txt"),
         (("images/a.png", "labels/a.txt"), "train: images\nval: images"),
+        (("images/a.png", "labels/a.txt"), "val: [images/a.png]"),
+        (("Images/val/a.png", "Labels/val/a.txt"), "val: Images/val"),
+        (("JPEGImages/a.png", "labels/a.txt"), "val: list.txt"),
+        (("images/IMG_1.PNG", "labels/img_1.txt"), "val: images"),
+        (("images/e\u0301.png", "labels/\u00e9.txt"), "val: images"),
+        (("images/a.png", "labels/a.png.txt"), "val: images"),
         (("obj_train_data/a.png", "obj_train_data/a.txt"), ""),
     ],
 )
@@ -61,6 +67,11 @@ def test_yolo_layouts(tmp_path, files, yaml):
         else (tmp_path / "obj.names", "cup")
     )
     assert [(item.class_name, item.box) for item in objects(tmp_path)] == [("cup", BOX)]
+
+
+def test_a_picture_does_not_borrow_the_labels_of_one_in_another_case(tmp_path):
+    write_yolo(tmp_path, {"A": [], "a": CUP})
+    assert boxes(tmp_path) == [[], [BOX]]
 
 
 def test_yolo_keypoints_are_no_polygon(tmp_path):
@@ -135,6 +146,16 @@ def test_predictions_number_a_videos_frames_from_one(tmp_path):
     assert [len(found) for _, found in pair_detections(video, tmp_path / "found")] == [0, 1, 0]
 
 
+def test_predictions_of_every_third_frame_are_refused(tmp_path):
+    write_coco(tmp_path / "truth", {stamp_name(n)[:-4]: CUP for n in range(61)})
+    video = replace(open_frames(tmp_path / "truth"), path=tmp_path / "clip.mp4")
+    put(tmp_path / "found/clip_20.txt", f"{ROW} 0.5")
+    with pytest.raises(InputError, match="vid_stride=3"):
+        list(pair_detections(video, tmp_path / "found"))
+    put(tmp_path / "found/clip_61.txt", "")
+    assert sum(len(found) for _, found in pair_detections(video, tmp_path / "found")) == 1
+
+
 @pytest.mark.parametrize(
     ("database", "near", "far", "edge"),
     [
@@ -188,6 +209,25 @@ def test_cvat_tracks_label_the_frames_of_a_recording(tmp_path):
     assert [item.track_id for item in objects(labels)] == [4] * 3
     with pytest.raises(InputError, match="none of its images"):  # 10.png sorts before 5.png
         boxes(tmp_path / "numbered", truth=labels)
+
+
+def test_a_skeleton_and_an_odd_box_do_not_reject_a_video(tmp_path, caplog):
+    joint = '<track id="0" label="1"><points frame="0" outside="0" points="1,1"/></track>'
+    skeleton = f'<track id="1" label="pose"><skeleton frame="0" outside="0"/>{joint}</track>'
+    odd = key(1, 9).replace('xtl="9"', 'xtl="NaN"')
+    track = f'<track id="0" label="cup">{key(0, 0)}{odd}{key(2, 20)}</track>'
+    labels = put(tmp_path / "a.xml", cvat_xml(skeleton + track, f"<size>3</size>{SIZE}"))
+    assert boxes(labels) == [[(0, 0, 5, 5)], None, [(20, 0, 25, 5)]]
+    assert "track 0, frame 1" in caplog.text
+
+
+def test_cvats_tags_are_no_classes_and_do_not_make_frames_empty(tmp_path):
+    image = '<image name="a.png" width="64" height="48"><tag label="cup"/>{}</image>'
+    with pytest.raises(InputError, match="only tags"):
+        open_frames(put(tmp_path / "a.xml", cvat_xml(image.format(""))))
+    text = cvat_xml(image.format('<box label="cup" xtl="1" ytl="1" xbr="5" ybr="5"/>'))
+    text = text.replace("wine glass</name>", "wine glass</name><type>tag</type>")
+    assert "wine glass" not in open_frames(put(tmp_path / "a.xml", text)).class_names
 
 
 def test_a_few_lines_of_cvat_cannot_ask_for_endless_frames(tmp_path):

@@ -152,3 +152,10 @@ def test_an_unanswered_frame_does_not_become_an_empty_one(tmp_path, format):
     path, written = tmp_path / OUTPUTS[format], [detections(0), None, detections(0)[:0]]
     write_detections(zip(FRAMES, written, strict=True), path, format)
     assert [found is None for _, found in pair_detections(FRAMES, path)] == [False, True, False]
+
+
+@pytest.mark.parametrize("format", OUTPUTS)
+def test_a_frame_that_the_detector_never_saw_is_unanswered(tmp_path, format):
+    path, seen = tmp_path / OUTPUTS[format], list(FRAMES)[:2]
+    write_detections(zip(seen, [detections(0), detections(0)[:0]], strict=True), path, format)
+    assert [found is None for _, found in pair_detections(FRAMES, path)] == [False, False, True]

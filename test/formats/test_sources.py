@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import cv2
@@ -7,6 +9,7 @@ import numpy as np
 import pytest
 
 from augpod_ros.errors import InputError
+from augpod_ros.formats import sources
 from augpod_ros.formats.sources import open_frames
 
 
@@ -63,3 +66,14 @@ print(len(pairs), *{"rosbags", "apsw", "pycocotools", "torch", "rclpy", "cv2"} &
 """
     command = [sys.executable, "-c", script, Path(__file__).parent / "version_1"]
     assert subprocess.check_output(command, text=True).split() == ["2"]
+
+
+def test_the_formats_import_each_other_in_one_direction():
+    root = Path(sources.__file__).parent
+    pattern = re.compile(r"from augpod_ros\.formats(?:\.| import )(\w+)")
+    uses = {}
+    for path in root.rglob("*.py"):
+        part = path.relative_to(root).parts[0].removesuffix(".py")
+        uses.setdefault(part, set()).update(set(pattern.findall(path.read_text())) - {part})
+    assert uses["bags"] == {"core", "codecs"} and not uses["core"]
+    TopologicalSorter(uses).prepare()  # which refuses a cycle

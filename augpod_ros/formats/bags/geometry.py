@@ -53,8 +53,15 @@ def _infos(bag: Bag, cameras: Cameras, image: Topic) -> list[Topic]:
 
 
 def _camera_follower(bag: Bag, topics: list[Topic], image: Topic) -> Follower[Camera]:
-    convert = partial(messages.camera_from_message, rectified=bool(_RECTIFIED.search(image.name)))
+    convert = partial(_camera, rectified=bool(_RECTIFIED.search(image.name)))
     return Follower(bag, _only(bag, topics, image), convert, np.inf)
+
+
+def _camera(message: Any, rectified: bool) -> Camera:
+    camera = messages.camera_from_message(message, rectified)
+    if not np.isfinite([*camera.matrix.flat, *camera.distortion]).all():
+        raise InputError("it holds NaN or infinity")
+    return camera
 
 
 def _only(bag: Bag, topics: list[Topic], image: Topic) -> Topic | None:

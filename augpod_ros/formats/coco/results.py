@@ -30,6 +30,8 @@ from augpod_ros.frames import Frame
 
 logger = logging.getLogger(__name__)
 
+_EMPTY_KEY = "empty_frames"
+
 
 def result_pairs(
     frames: FrameSource,
@@ -38,7 +40,7 @@ def result_pairs(
     box_plus_one: bool,
     class_names: Categories,
 ) -> Iterator[Pair]:
-    """A frame without results is empty, unless a file of ours says that it got no answer."""
+    """A frame without results is empty, except that a file of ours lists its empty ones."""
     with located(path):
         check_version(entries[0] if entries else None)
         # Ours hold names, and so do not depend on the ids of the dataset that they were made for.
@@ -49,7 +51,7 @@ def result_pairs(
             numbering, categories = read_numbering(frames, entries, class_names)
         usual = tuple(entries[0]["class_probs"]) if entries and are_ours else None
         last = entries[-1] if entries else {}
-        unanswered = frames.name_index(map(str, last.get("unanswered", ())))
+        empty = frames.name_index(map(str, last[_EMPTY_KEY])) if _EMPTY_KEY in last else None
         tracks = TrackNumbers() if any("track_id" in entry for entry in entries) else None
     classes, groups, find = NumberedClasses(categories), dict(numbering.groups), numbering.finder()
     for frame in frames:
@@ -62,7 +64,8 @@ def result_pairs(
                 check_stated_size(frame, group[0].get("image_size") if group else None)
             if tracks:
                 detections = tracks.given_to(detections, group)
-            is_answered = unanswered.take(frame) is None
+            # The index must be offered every frame, since it may go by position.
+            is_answered = empty is None or empty.take(frame) is not None or bool(group)
         yield frame, detections if is_answered else None
     if left := sum(map(len, groups.values())):
         example = next(iter(groups))
@@ -74,21 +77,21 @@ def result_pairs(
 
 
 def write_results(pairs: Iterable[Pair], path: Path, categories: Categories) -> None:
-    """A list has no head, so its last entry names the frames that got no answer."""
-    unanswered: list[str] = []
+    """A list has no head, so its last entry names the frames in which nothing was found."""
+    empty: list[str] = []
     held: Entry = {}
     with path.open("w") as stream:
         stream.write("[\n")
         for frame, detections in pairs:
-            if detections is None:
-                unanswered.append(frame.name)
+            if detections is not None and not len(detections):
+                empty.append(frame.name)
             elif detections:
                 known = categories or _own_categories(detections.class_names)
                 for entry in with_track_keys(_entries(frame, detections, known), detections):
                     stream.write(to_json(held) + ",\n" if held else "")
                     held = entry
         if held:
-            stream.write(to_json(held | {"unanswered": unanswered} if unanswered else held) + "\n")
+            stream.write(to_json(held | {_EMPTY_KEY: empty}) + "\n")
         stream.write("]\n")
 
 

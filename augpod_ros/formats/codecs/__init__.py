@@ -1,1 +1,1 @@
-"""Compressed video and depth, as cameras send them message by message."""
+"""H.264 and H.265 in camera topics."""

@@ -191,7 +191,7 @@ def _decompressed_depth(message: Any) -> NDArray[Any]:
     has_header = "compresseddepth" in message.format.lower()
     content = data[_DEPTH_HEADER.size :] if has_header else data
     if "rvl" in message.format.lower():
-        from augpod_ros.formats.codecs.rvl import decode_rvl  # numba is slow to load
+        from augpod_ros.formats.core.rvl import decode_rvl  # numba is slow to load
 
         values = decode_rvl(content)
     else:

@@ -7,6 +7,8 @@ from augpod_ros.errors import InputError
 
 logger = logging.getLogger(__name__)
 
+_EARLY_PICTURES = 10  # odd ones that may lie together at the start of a large folder
+
 
 class Faults:
     """Counts frames whose labels cannot be read. Such a frame is unlabelled, never partly so."""
@@ -28,3 +30,27 @@ class Faults:
                 "first: %s",
                 *(self._path, self._count, self._frames, self._first),
             )
+
+
+class OddPictures:
+    """Counts picture files that are missing, damaged or of another size than their labels."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._first: Exception | None = None
+
+    def add(self, error: InputError | OSError, frames_so_far: int) -> None:
+        self._count, self._first = self._count + 1, self._first or error
+        if self._count > _EARLY_PICTURES + frames_so_far // 10:
+            raise self._first
+
+    def report(self, frames: int) -> None:
+        """Past one frame in ten, the fault is with the dataset."""
+        if self._first is None:
+            return
+        if self._count > frames // 10:
+            raise self._first
+        logger.warning(
+            "%d of %d pictures cannot be used and are left out; first: %s",
+            *(self._count, frames, self._first),
+        )

@@ -6,7 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -37,8 +37,11 @@ class ImageFile:
 
     path: Path
     labelled_size: tuple[int, int] | None = None  # width, height
+    pixels: RgbImage | None = field(default=None, compare=False, repr=False)  # if read ahead
 
     def __call__(self) -> RgbImage:
+        if self.pixels is not None:
+            return self.pixels
         with self._opened() as image:
             is_turned = self._is_turned(image)
             if _is_wide(image):

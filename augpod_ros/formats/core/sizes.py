@@ -1,15 +1,21 @@
 """Labels and detections must be in the pixels of one picture, also when it is never decoded."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from augpod_ros.errors import InputError
+from augpod_ros.formats.core.faults import OddPictures
 from augpod_ros.formats.core.frame_source import DamagedFrame, Pair
 from augpod_ros.formats.core.images import ImageFile
 from augpod_ros.frames import Frame
 
 _MOST_OUTSIDE = 0.25  # share of boxes
 _STRAY_BOXES = 10
+_LARGEST_SHARE = 2.0  # of a corner, as a share of the picture
 
 
 def picture_size(frame: Frame) -> tuple[int, int] | None:
@@ -53,10 +59,16 @@ def with_checked_streams(frames: Iterable[Frame]) -> Iterator[Frame]:
 def with_checked_sizes(pairs: Iterable[Pair], path: Path) -> Iterator[Pair]:
     """Refuses stored detections that were made on pictures of another size than the labels."""
     total, outside, example, is_copy = 0, 0, "", False
-    for frame, detections in pairs:
+    count, odd, shares = 0, OddPictures(), SharesCheck(path)
+    for count, (frame, detections) in enumerate(pairs, start=1):
+        try:
+            _check_file(frame)
+        except InputError as error:
+            odd.add(error, count)
+            frame = replace(frame, read_image=None, truth=None)
         if frame.truth and frame.truth.objects and detections:
             width, height = frame.truth.width, frame.truth.height
-            _check_file(frame, width, height)
+            shares.add(detections.boxes)
             total += len(detections)
             if beyond := int((detections.boxes[:, :2] >= (width, height)).any(axis=1).sum()):
                 outside, is_copy = outside + beyond, ".rf." in frame.name  # Roboflow resizes
@@ -66,6 +78,8 @@ def with_checked_sizes(pairs: Iterable[Pair], path: Path) -> Iterator[Pair]:
                     f"say {width}x{height}"
                 )
         yield frame, detections
+    odd.report(count)
+    shares.finish()
     if outside > _MOST_OUTSIDE * total and (is_copy or outside > _STRAY_BOXES):
         raise InputError(
             f"{path}: {outside} of {total} boxes lie outside their image: {example}; "
@@ -73,9 +87,28 @@ def with_checked_sizes(pairs: Iterable[Pair], path: Path) -> Iterator[Pair]:
         )
 
 
-def _check_file(frame: Frame, width: int, height: int) -> None:
+class SharesCheck:
+    """Refuses boxes that are all shares of the picture, in a format that asks for pixels."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._count = path, 0
+        self.is_settled = False  # a box in pixels has been seen
+
+    def add(self, boxes: NDArray[np.float64]) -> None:
+        self._count += len(boxes)
+        self.is_settled = self.is_settled or bool((boxes > _LARGEST_SHARE).any())
+
+    def finish(self) -> None:
+        if self._count > _STRAY_BOXES and not self.is_settled:
+            raise InputError(
+                f"{self._path}: all {self._count} boxes lie in the first two pixels of their "
+                "picture; write them in pixels, not as shares of it"
+            )
+
+
+def _check_file(frame: Frame) -> None:
     picture = frame.read_image
-    if isinstance(picture, ImageFile) and picture.labelled_size:
-        size = picture_size(Frame(frame.name, ImageFile(picture.path)))
-        if size not in (None, (width, height)):
+    if frame.truth and frame.truth.objects and isinstance(picture, ImageFile):
+        size = picture.labelled_size and picture_size(Frame(frame.name, ImageFile(picture.path)))
+        if size not in (None, (frame.truth.width, frame.truth.height)):
             picture.size()  # refuses, unless EXIF explains the difference

@@ -11,7 +11,7 @@ VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"),
     *(".ts", ".mts", ".flv", ".3gp"),
 )
-_CVAT_FRAME = re.compile(r"frame_([0-9]{6})")
+CVAT_FRAME = re.compile(r"frame_([0-9]{6})")
 _LAST_NUMBER = re.compile(r"[0-9]{1,9}$")
 
 
@@ -50,5 +50,5 @@ def _positions(stems: list[str], frame_count: int | None) -> list[tuple[int, int
         for first in (0, 1):
             if sorted(numbers) == list(range(first, first + len(numbers))):
                 return [(index, number - first) for index, number in enumerate(numbers)]
-    matches = enumerate(map(_CVAT_FRAME.fullmatch, stems))
+    matches = enumerate(map(CVAT_FRAME.fullmatch, stems))
     return [(index, int(found[1])) for index, found in matches if found]

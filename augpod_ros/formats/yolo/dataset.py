@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -34,6 +35,7 @@ Item = tuple[str, Path | None, str | None]
 
 _FILES_SAMPLED = 100
 _LIST_NAME = re.compile(r"(train|val|valid|test)\w{0,8}\.txt$", re.IGNORECASE)
+_PICTURE_FOLDER = re.compile(r"(.*/)(?:jpeg)?images(?=/|$)", re.IGNORECASE)
 _LEVELS_UP = 3  # from labels/train/scene to data.yaml
 
 
@@ -151,19 +153,23 @@ def _locate(yaml: Path, root: object, entry: str) -> str | None:
 
 
 def _label_twin(path: str) -> str:
-    """Ultralytics' rule: the last folder called images becomes labels."""
-    return "/labels/".join(f"{path}/".rsplit("/images/", 1))[:-1]
+    """The last folder called images, or in Darknet JPEGImages, becomes labels."""
+    found = _PICTURE_FOLDER.match(path)
+    if not found:
+        return path
+    twins = [found[1] + name for name in ("labels", "Labels", "LABELS")]  # the same on Windows
+    return next(filter(os.path.isdir, twins), twins[0]) + path[found.end() :]
 
 
 def _frames(path: Path, places: Sequence[str], names: Path | None) -> FrameSource:
     items: list[Item] = []
     for place in map(os.path.abspath, places):
         twin = _label_twin(place)
-        items += (
-            _listed(place)
-            if os.path.isfile(place)
-            else _paired(place, twin if os.path.isdir(twin) else place)
-        )
+        if not os.path.isfile(place):
+            items += _paired(place, twin if os.path.isdir(twin) else place)
+        else:
+            is_picture = place.lower().endswith(IMAGE_SUFFIXES)
+            items += _listed(place, [os.path.basename(place)] if is_picture else read_lines(place))
     return _source(path, items, names)
 
 
@@ -185,19 +191,33 @@ def _paired(pictures: str, labels: str) -> Iterator[Item]:
         for file in Tree(Path(labels)).files(".txt")
         if not file.lower().endswith(NAME_LISTS)
     }
-    used = set()
-    for picture in Tree(pictures).pictures() if os.path.isdir(pictures) else ():
-        stem = without_suffix(picture)[len(pictures) :]
-        used.add(stem)
-        yield pictures + stem, Path(picture), files.get(stem)
+    # Windows and macOS find a file under any case and form of its name, and some keep the suffix.
+    similar = {_loosely(stem): file for stem, file in files.items()}
+    found = Tree(pictures).pictures() if os.path.isdir(pictures) else []
+    stems = [without_suffix(picture)[len(pictures) :] for picture in found]
+    taken = {files[stem] for stem in stems if stem in files}
+    used: set[str | None] = set(taken)
+    for picture, stem in zip(found, stems, strict=True):
+        file = files.get(stem)
+        if file is None and (loose := _similar(picture[len(pictures) :], similar)) not in taken:
+            used.add(file := loose)
+        yield pictures + stem, Path(picture), file
     for stem, file in files.items():
-        if stem not in used and first_row(file) is not None:
+        if file not in used and first_row(file) is not None:
             yield pictures + stem, None, file
 
 
-def _listed(path: str) -> Iterator[Item]:
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _similar(picture: str, files: dict[str, str]) -> str | None:
+    return files.get(name := _loosely(picture)) or files.get(without_suffix(name))
+
+
+def _listed(path: str, lines: list[str]) -> Iterator[Item]:
     here, lookup = os.path.dirname(path), PictureLookup()
-    for line in dict.fromkeys(filter(None, map(str.strip, read_lines(path)))):
+    for line in dict.fromkeys(filter(None, map(str.strip, lines))):
         picture = lookup.find(line, [here])
         parts = path_parts(without_suffix(line))
         stems = (

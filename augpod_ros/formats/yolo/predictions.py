@@ -25,7 +25,7 @@ from augpod_ros.formats.core.frame_source import FrameSource, Pair
 from augpod_ros.formats.core.shapes import box_around
 from augpod_ros.formats.core.sizes import picture_size
 from augpod_ros.formats.core.tree import Tree
-from augpod_ros.formats.core.video_names import VIDEO_SUFFIXES
+from augpod_ros.formats.core.video_names import CVAT_FRAME, VIDEO_SUFFIXES
 from augpod_ros.formats.yolo.classes import NAME_LISTS, names_file
 from augpod_ros.formats.yolo.rows import (
     Row,
@@ -41,6 +41,7 @@ from augpod_ros.truth import Truth
 logger = logging.getLogger(__name__)
 
 _POSE_VALUES = 4 + 17 * 3  # a box, and COCO's keypoints
+_TELLING_FRAMES = 20  # fewer end at such a fraction by chance
 
 
 def prediction_files(folder: Path) -> dict[str, str]:
@@ -60,6 +61,7 @@ def prediction_pairs(frames: FrameSource, folder: Path, given: Categories) -> It
     stated = given or numbered(read_names(own) if own else ())
     with located(folder):
         classes = NumberedClasses(stated or predictions.classes_by(frames))
+    _check_stride(folder, predictions.names, frames)
     index = frames.name_index(predictions.names)
     for frame in frames:
         with located(folder):
@@ -163,6 +165,20 @@ def _frame_name(name: str, source: Path) -> str:
     if source.suffix.lower() in VIDEO_SUFFIXES and video == source.stem and number.isdecimal():
         return f"frame_{int(number) - 1:06d}"
     return name
+
+
+def _check_stride(folder: Path, names: list[str], frames: FrameSource) -> None:
+    """With vid_stride, Ultralytics still counts 1, 2, 3, and so ends at a share of the video."""
+    if frames.path.suffix.lower() not in VIDEO_SUFFIXES or not frames.count:
+        return
+    numbers = [int(found[1]) for found in map(CVAT_FRAME.fullmatch, names) if found]
+    last = max(numbers, default=0) + 1
+    stride = round(frames.count / last)
+    if last >= _TELLING_FRAMES and stride > 1 and abs(frames.count / stride - last) <= 1:
+        raise InputError(
+            f"{folder}: its files end at frame {last} of {frames.count}, as with vid_stride="
+            f"{stride}; predict every frame, or if you did, add an empty file for the last one"
+        )
 
 
 def _outside(rows: list[Row]) -> NDArray[np.int64]:

@@ -61,6 +61,12 @@ def test_bad_depth_and_camera_info_cost_no_frame(tmp_path, caplog):
     assert "1 of 3 frames go without /depth" in caplog.text
 
 
+@pytest.mark.parametrize("camera", [info(np.nan), info(30, (np.inf, 0, 0, 0, 0))])
+def test_camera_info_that_is_not_finite_is_left_out(tmp_path, caplog, camera):
+    (only,) = read(tmp_path, [("/image", image_at(1, 0)), ("/camera_info", camera)])
+    assert only.camera is None and "holds NaN" in caplog.text
+
+
 def test_of_all_that_a_driver_offers_the_sound_and_aligned_depth_is_taken(tmp_path, caplog):
     empty = {"format": "rgb8; compressedDepth", "data": np.zeros(0, np.uint8)}
     content = [

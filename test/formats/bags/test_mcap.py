@@ -47,7 +47,8 @@ def written(path, profile, images=3, **options):
 def test_any_profile_and_layout_is_sound(tmp_path, profile, options, caplog):
     frames = open_frames(written(tmp_path / "a.mcap", profile, **OPTIONS[options]))
     assert np.array_equal([frame.read_image() for frame in frames], [*map(picture, range(3))])
-    assert not caplog.messages
+    (warning,) = caplog.messages  # and so none of damage
+    assert "/lens has the type" in warning
 
 
 @pytest.mark.parametrize("profile", ["ros2", ""])
