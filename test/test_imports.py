@@ -34,10 +34,21 @@ def test_outer_layers_are_used_by_nothing_inside(module, allowed):
     assert users == allowed
 
 
+def test_torch_stays_with_the_networks():
+    users = {
+        path.relative_to(PACKAGE).as_posix()
+        for path in PACKAGE.rglob("*.py")
+        if any(name.startswith("torch") for name in imported_by(path))
+    }
+    allowed = ("models/", "training/", "timing/", "backends/torch/", "backends/onnx/exporting.py")
+    assert users and not [name for name in users if not name.startswith(allowed)]
+
+
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [
         ([f"cli.{name}" for name in COMMANDS], {"torch", "numba", "rclpy"}),
+        (["detector", "backends.onnx.converting", "backends.yolo.backend"], {"torch"}),
         (["detector", "training.run"], {"rclpy", "rosbags", "pycocotools", "transformers"}),
     ],
 )

@@ -57,7 +57,7 @@ def export_quantised(settings: Settings, path: Path, frames: Sequence[Frame]) ->
     if len(frames) < FEWEST_FRAMES:
         raise InputError(f"int8 needs {FEWEST_FRAMES} frames or more, not {len(frames)}")
     if not processor.has_int8():
-        raise InputError("this processor has no VNNI instructions, so it cannot measure int8")
+        raise InputError("int8 needs an x86 processor with AVX2; leave the frames out for float32")
     export, facts = _traced(settings)
     pictures = (frame.read_image() for frame in frames[::_RANGE_EVERY] if frame.read_image)
     ranges = export.ranges_on(

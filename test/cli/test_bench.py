@@ -1,4 +1,4 @@
-SHORT = ("--runs", 2, "--samples", 2, "--input-size", 96)
+SHORT = ("--runs", 2, "--samples", 2, "--input-size", 96, "--runtime", "torch")
 
 
 def test_json_has_every_figure(augpod):

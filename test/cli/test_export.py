@@ -14,7 +14,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.settings import Settings
 from augpod_ros.training import exporting
 
-needs_int8 = pytest.mark.skipif(not processor.has_int8(), reason="this CPU has no VNNI")
+needs_int8 = pytest.mark.skipif(not processor.has_int8(), reason="this CPU has no AVX2")
 
 
 @pytest.fixture(scope="module")

@@ -19,6 +19,7 @@ DISTRIBUTIONS = {
     "PIL": "pillow",
     "backports": "backports.zstd",
     "cv2": "opencv-python-headless",
+    "google": "protobuf",
     "yaml": "pyyaml",
 }
 STANDARD = {*sys.stdlib_module_names, "compression"}  # which is new in Python 3.14

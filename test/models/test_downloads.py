@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from augpod_ros.errors import InputError
-from augpod_ros.models import downloads
+from augpod_ros.models import catalog, downloads
 from augpod_ros.models.downloads import torchvision_file
 
 WEIGHTS = b"some weights"
@@ -63,3 +63,19 @@ def test_a_silent_hub_times_out(silent_server, tmp_path):
     )
     assert ended.stderr.startswith("downloading some/model")
     assert "InputError: cannot download some/model" in ended.stderr and "timed out" in ended.stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "builder"),
+    [
+        ("maskrcnn", "maskrcnn_resnet50_fpn_v2"),
+        ("fasterrcnn", "fasterrcnn_resnet50_fpn_v2"),
+        ("fcos", "fcos_resnet50_fpn"),
+        ("uadet", "fcos_resnet50_fpn"),
+    ],
+)
+def test_our_addresses_are_torchvisions(model, builder):
+    from torchvision.models import get_model_weights
+
+    ours = catalog.TORCHVISION_FOLDER + catalog.TORCHVISION_FILES[model]
+    assert ours == get_model_weights(builder).COCO_V1.url

@@ -104,5 +104,5 @@ def _keeps_int8(file: OnnxFile, settings: Settings) -> bool:
             "has them with `augpod export FRAMES --out FILE.onnx`"
         )
     if not processor.has_int8():
-        raise InputError("this processor has no VNNI instructions for int8; set precision to auto")
+        raise InputError("int8 needs an x86 processor with AVX2; set precision to auto")
     return True

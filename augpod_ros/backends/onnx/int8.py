@@ -12,6 +12,8 @@ from augpod_ros.common.paths import PACKAGE_DATA
 Ranges = Mapping[str, tuple[float, float]]  # of each convolution's input, by its weight's name
 
 _FEWEST_OUTPUTS = 16  # narrower layers give boxes and scores, and take little time
+# Seven bits: without VNNI, x86 adds two products in 16 bits, which eight would overflow.
+_GREATEST_WEIGHT = 63
 
 
 def shipped_ranges(weights: str) -> Ranges:
@@ -98,7 +100,7 @@ def unquantise(model: onnx.ModelProto) -> None:
 
 def _quantised_weight(graph: onnx.GraphProto, tensor: onnx.TensorProto) -> onnx.NodeProto:
     name, weight = tensor.name, numpy_helper.to_array(tensor)
-    scales = np.abs(weight).max(axis=(1, 2, 3)).clip(1e-8) / np.float32(127)
+    scales = np.abs(weight).max(axis=(1, 2, 3)).clip(1e-8) / np.float32(_GREATEST_WEIGHT)
     levels = (weight.T / scales).T.round().astype(np.int8)
     tensor.CopyFrom(numpy_helper.from_array(levels, f"{name}.levels"))
     inputs = [tensor.name, *_scale_and_zero(graph, name, scales, np.int8)]
