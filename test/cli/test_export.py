@@ -63,7 +63,7 @@ def test_it_replaces_no_file_unasked(augpod, tmp_path):
 @needs_int8
 def test_with_frames_it_quantises_and_prints_the_cost(augpod, tmp_path):
     out = tmp_path / "int8.onnx"
-    outcome = augpod("export", DEMO_DRIVE, "--every", 3, "--model", "uadet-tiny", "--out", out)
+    outcome = augpod("export", DEMO_DRIVE, "--model", "uadet-tiny", "--out", out)
     assert outcome.status == 0, outcome.err
     exact, fast = (
         float(re.search(rf"{name}\W+([\d.]+)", outcome.out)[1]) for name in ("float32", "int8")
@@ -76,7 +76,7 @@ def test_with_frames_it_quantises_and_prints_the_cost(augpod, tmp_path):
 def test_a_calibration_that_no_longer_holds_is_not_kept(augpod, tmp_path, monkeypatch):
     monkeypatch.setattr(exporting, "_COVERAGE_LOSS", -1)
     out = tmp_path / "int8.onnx"
-    outcome = augpod("export", DEMO_DRIVE, "--every", 3, "--model", "uadet-tiny", "--out", out)
+    outcome = augpod("export", DEMO_DRIVE, "--model", "uadet-tiny", "--out", out)
     assert "The calibration no longer h" in outcome.out
     detector, source = Detector(weights=out), Detector(model="uadet-tiny", runtime="torch")
     assert detector.binding != source.binding and detector.calibration != source.calibration

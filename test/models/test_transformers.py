@@ -82,8 +82,10 @@ def assert_makers_answers(detector, source, image, threshold):
     ours = np.array(detector.class_names)[found.class_ids]
     same = (overlaps > 0.95) & (ours[:, None] == names)
     same &= np.abs(found.scores[:, None] - theirs["scores"].numpy()) < 0.02
-    # The maker may list a box under several classes, where we give one distribution.
-    assert len(names) >= 3 and same.any(axis=1).all() and (overlaps.max(axis=0) > 0.95).all()
+    # The maker may list a box under several classes, and then cuts its list at one for each query.
+    listed = found.scores >= theirs["scores"].min().item() + 0.02
+    assert listed.sum() >= 3 and same[listed].any(axis=1).all()
+    assert (overlaps.max(axis=0) > 0.95).all()
 
 
 def test_small_models_answer_as_in_transformers(folder):
