@@ -101,6 +101,32 @@ def merge_samples(samples: FrameSamples, min_score: float, nms_iou: float | None
     return clusters[np.argsort(-clusters.scores, kind="stable")]
 
 
+def with_spread_before_nms(clusters: Clusters, sample: FrameSamples) -> Clusters:
+    """A network without dropout still gives several boxes for one object, and they disagree where
+    it is unsure. Their scatter about the box that NMS kept serves as the network's own variance."""
+    candidates = sample.boxes[0], sample.labels[0], sample.scores[0]
+    scatter = _scatter(clusters.boxes, clusters.class_ids, *candidates)
+    return replace(clusters, learned_variances=scatter)
+
+
+@compiled(cache=True, nogil=True)
+def _scatter(
+    kept: Floats, classes: Indices, boxes: Floats, labels: Indices, scores: Floats
+) -> Floats:
+    squares = np.zeros((len(kept), 4))
+    for row in range(len(kept)):
+        total = 1e-9
+        for other in range(len(boxes)):
+            if labels[other] == classes[row] and _iou(kept[row], boxes[other]) >= CLUSTER_IOU:
+                total += scores[other]
+                for side in range(4):
+                    squares[row, side] += (
+                        scores[other] * (boxes[other, side] - kept[row, side]) ** 2
+                    )
+        squares[row] /= total
+    return squares
+
+
 @compiled(cache=True, nogil=True)
 def _iou(first: Floats, second: Floats) -> float:
     width = min(first[2], second[2]) - max(first[0], second[0])

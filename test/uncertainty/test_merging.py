@@ -5,7 +5,7 @@ from support.algorithm1 import Box, algorithm1, assert_same_detections, plain_de
 from augpod_ros.settings import Settings
 from augpod_ros.uncertainty.applying import to_detections
 from augpod_ros.uncertainty.calibration import Calibration
-from augpod_ros.uncertainty.merging import FrameSamples, merge_samples
+from augpod_ros.uncertainty.merging import FrameSamples, merge_samples, with_spread_before_nms
 
 
 def samples_of(boxes, scores, labels):
@@ -50,3 +50,11 @@ def test_equals_the_literal_algorithm(seed, nms_iou, alpha, beta):
     settings = Settings(covariance="dropout", min_support=alpha, max_variance=beta)
     found = to_detections(merge_samples(samples, 0.05, nms_iou), "abc", settings, Calibration(), 0)
     assert_same_detections(found, algorithm1(passes, alpha, beta))
+
+
+def test_the_boxes_that_nms_removes_tell_which_side_is_unsure():
+    boxes = [[10, 10, 50, 50], [10, 10, 56, 50], [10, 14, 50, 50], [100, 100, 150, 150]]
+    sample = samples_of([boxes], [[0.6, 0.3, 0.2, 0.1]], [[0, 0, 1, 0]])
+    clusters = with_spread_before_nms(merge_samples(sample, 0.05, 0.5), sample)
+    assert clusters.boxes.tolist() == [boxes[0], *boxes[2:]]
+    np.testing.assert_allclose(clusters.learned_variances, [[0, 0, 12, 0], [0] * 4, [0] * 4])

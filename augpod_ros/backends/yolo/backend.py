@@ -18,7 +18,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.frames import RgbImage
 from augpod_ros.imaging.resizing import resize_into
 from augpod_ros.settings import Settings
-from augpod_ros.uncertainty.merging import FrameSamples, merge_samples
+from augpod_ros.uncertainty.merging import FrameSamples, merge_samples, with_spread_before_nms
 
 MAX_INPUT_SIDE = 4096
 _USUAL_SIDE = 640
@@ -62,7 +62,10 @@ class YoloBackend(Backend):
 
     def find(self, images: Sequence[RgbImage]) -> list[Findings]:
         nms_iou = None if self._layout is Layout.FINAL else self._maker.nms_iou
-        return [Findings(merge_samples(self.boxes(image), MIN_SCORE, nms_iou)) for image in images]
+        return [
+            Findings(with_spread_before_nms(merge_samples(boxes, MIN_SCORE, nms_iou), boxes))
+            for boxes in map(self.boxes, images)
+        ]
 
     def boxes(self, image: RgbImage) -> FrameSamples:
         """Before NMS, as one sample."""

@@ -128,7 +128,11 @@ class _Objective:
 
     def solved(self) -> list[Floats]:
         options = {"maxiter": _STEPS, "maxcor": 30, "ftol": 1e-6}
+        # From far too narrow a start, the first step can land where ellipses cover the picture.
         start = np.zeros(len(self.prior))
+        squares = (self.matches.errors**2 / self.matches.terms.sum(axis=-1))[self.reported]
+        radius = np.quantile(squares[:, ::2] + squares[:, 1::2], COVERAGE)
+        start[_TERMS] = np.log(np.clip(radius / ELLIPSE, 0.01, 100)) / 2
         bounds = [(-12, 12)] * len(start)
         found = minimize(self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         return np.split(found.x, [_TERMS, _TERMS + _FEATURES])

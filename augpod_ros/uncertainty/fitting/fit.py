@@ -22,7 +22,7 @@ from augpod_ros.uncertainty.fitting.observations import (
 )
 from augpod_ros.uncertainty.fitting.scale import centre_sides, fit_scale
 from augpod_ros.uncertainty.fitting.selection import SelectionSearch, rough_threshold
-from augpod_ros.uncertainty.tuning import EVERYTHING, Scope, Selection, Tuning, clipped, vector
+from augpod_ros.uncertainty.tuning import Scope, Selection, Tuning, clipped, vector
 
 MIN_FRAMES = 20
 MIN_OBJECTS = 50
@@ -64,9 +64,8 @@ class Fitter:
         self.observations = on_classes(observations, self.classes)
 
         tunings, owners = in_use.for_classes(tuple(self.classes), "robot")
-        raw = replace(EVERYTHING, score_threshold=in_use.usual.score_threshold)
-        self._earlier = [raw, *(tunings[owner].selection for owner in set(owners))]
-        self._highest = min(selection.score_threshold for selection in self._earlier)
+        earlier = [in_use.usual, *(tunings[owner].selection for owner in set(owners))]
+        self._highest = min(selection.score_threshold for selection in earlier)
         self._floor = min(WEAKEST_SCORE, self._highest)
         if binding.weights == STORED:
             # They were cut at a threshold of their own, and nothing is known of what lay under it.
@@ -108,7 +107,7 @@ class Fitter:
         pdq = replace(rough, selection=started(best).selection)
 
         threshold = min(pdq.selection.score_threshold, self._highest)
-        robot = started(search.for_robot(threshold, self._earlier))
+        robot = started(search.for_robot(threshold))
         robot = fit_labels(observations, fit_corners(observations, robot, unbiased=True))
         robot = centre_sides(observations, robot)
 

@@ -54,6 +54,12 @@ class Quality:
         """How far outside the left, top, right and bottom the truth lies on average, in sigmas."""
         return (self.errors.outward.sum(axis=0) / max(len(self.errors.scores), 1)).tolist()
 
+    def overflow(self, sigmas: float) -> float:
+        """The share of found objects that reach out of their box, once it is grown by `sigmas`."""
+        return int((self.errors.outward > sigmas).any(axis=1).sum()) / max(
+            len(self.errors.scores), 1
+        )
+
     def as_dict(self) -> dict[str, Any]:
         return self.scores.as_dict() | {"recall": self.recall, "side_bias": self.side_bias}
 

@@ -50,9 +50,9 @@ class SelectionSearch:
         curve = gaussian_filter1d([self._pdq(choice) for choice in choices], 1.5, mode="nearest")
         return choices[curve.argmax()]
 
-    def for_robot(self, threshold: float, earlier: Sequence[Selection]) -> Selection:
-        """At this threshold, with limits that find as many objects as each earlier selection."""
-        most = max(objects_found(self.observations, selection) for selection in earlier)
+    def for_robot(self, threshold: float) -> Selection:
+        """At this threshold, with limits that remove repeats and hardly any object."""
+        most = objects_found(self.observations, replace(EVERYTHING, score_threshold=threshold))
         return self._with_best_limits(threshold, (1 - _BEARABLE_LOSS) * most)
 
     def _with_best_limits(self, threshold: float, least_found: float) -> Selection:
