@@ -6,17 +6,18 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augpod_ros.detections import Detections
+from augpod_ros.detections import Detections, box_iou
 from augpod_ros.errors import InputError
 from augpod_ros.frames import Camera
+from augpod_ros.imaging.depth_groups import depth_groups
 from augpod_ros.world.transforms import Rigid
 
 Array = NDArray[np.float64]
 
 CHI_SQUARED_90_3D = 6.251  # the squared Mahalanobis radius that holds 90% of a 3D normal
-_MIN_DEPTH_PIXELS = 4
-_MIN_VALID_SHARE = 0.1  # with less, the few returns are more likely to be background
-_SAMPLES_A_SIDE = 64
+_SIGMA_OF_SPREAD = 0.3  # a median's error, as a share of the range between the quartiles
+_SAME_OBJECT = 0.7  # intersection over union
+_MOST_NEIGHBOURS = 8  # keeps a crowd from costing the square of its size
 _PRECISELY = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-9)
 # OpenCV 5 folded the iterative form into the plain one.
 _undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
@@ -78,44 +79,49 @@ def locate(
     sensor's standard deviation at 1 m; it grows with the square of the distance.
     """
     _check_same_view("the depth image", depth.shape[::-1], (camera.width, camera.height))
-    positions = []
-    for index, box in enumerate(detections.boxes):
-        mask = None if detections.masks is None else detections.masks[index]
-        seen = _object_depths(box, mask, depth, camera)
-        valid = seen[seen > 0]
-        if len(valid) < max(_MIN_DEPTH_PIXELS, _MIN_VALID_SHARE * len(seen)):
-            continue
-        nearest, near, z, far, farthest = np.percentile(valid, [5, 15.9, 50, 84.1, 95])
-        centre = (box[:2] + box[2:]) / 2
-        steps = np.array([[0, 0], [0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]])
-        ray, right, left, down, up = rays(camera, centre + steps)
-        jacobian = np.column_stack([z * (right - left), z * (down - up), ray])
-        measured = np.zeros((3, 3))  # of the centre's column, its row and its depth
-        measured[:2, :2] = detections.covariances[index].sum(axis=0) / 4
-        measured[2, 2] = ((far - near) / 2) ** 2 + (noise * z**2) ** 2
-        top_left, bottom_right = z * rays(camera, box.reshape(2, 2))
-        size = np.append(np.abs(bottom_right - top_left)[:2], farthest - nearest)
-        positions.append(Position(index, z * ray, jacobian @ measured @ jacobian.T, size))
-    return positions
+    size, focal, boxes = (camera.width, camera.height), camera.matrix[0, 0], detections.boxes
+    masks = [None] * len(boxes) if detections.masks is None else detections.masks
+    found = {
+        index: groups
+        for index, (box, mask) in enumerate(zip(boxes, masks, strict=True))
+        if (groups := depth_groups(box, mask, depth, size, focal, noise))
+    }
+    if not found:
+        return []
+    indices = np.array(list(found))
+    boxes, depths = boxes[indices], []
+    for box, groups in zip(boxes, found.values(), strict=True):
+        others = [found[index] for index in indices[_neighbours(box, boxes)]]
+        depths.append(_own_depth(groups.quantiles, groups.chances(others)))
+    z, doubt, thickness = np.array(depths).T
+
+    # The centre, half a pixel from it each way, and the two corners.
+    steps = np.array([[0, 0], [0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]])[:, None]
+    pixels = np.array([*((boxes[:, :2] + boxes[:, 2:]) / 2 + steps), boxes[:, :2], boxes[:, 2:]])
+    points = rays(camera, pixels.reshape(-1, 2)).reshape(len(pixels), -1, 3) * z[:, None]
+    centres, right, left, down, up, top_left, bottom_right = points
+    jacobians = np.dstack([right - left, down - up, centres / z[:, None]])
+    measured = np.zeros((len(z), 3, 3))  # of the centre's column, its row and its depth
+    measured[:, :2, :2] = detections.covariances[indices].sum(axis=1) / 4
+    measured[:, 2, 2] = doubt + (noise * z**2) ** 2
+    covariances = jacobians @ measured @ jacobians.swapaxes(1, 2)
+    sizes = np.column_stack([np.abs(bottom_right - top_left)[:, :2], thickness])
+    return list(map(Position, found, centres, covariances, sizes))
 
 
-def _object_depths(
-    box: Array, mask: NDArray[np.bool_] | None, depth: NDArray[np.float32], camera: Camera
-) -> NDArray[np.float32]:
-    """Depths on a grid over the object's mask, or without one over the middle of its box."""
-    near, far = box[:2], box[2:]
-    if mask is None:
-        near, far = near + (far - near) / 4, far - (far - near) / 4
-    columns, rows = (
-        np.unique(np.linspace(near[axis], far[axis], _SAMPLES_A_SIDE, endpoint=False).astype(int))
-        for axis in (0, 1)
-    )
-    columns = columns[(columns >= 0) & (columns < camera.width)]
-    rows = rows[(rows >= 0) & (rows < camera.height)]
-    depth_rows = (2 * rows + 1) * depth.shape[0] // (2 * camera.height)
-    depth_columns = (2 * columns + 1) * depth.shape[1] // (2 * camera.width)
-    seen = depth[np.ix_(depth_rows, depth_columns)]
-    return seen.ravel() if mask is None else seen[mask[np.ix_(rows, columns)]]
+def _neighbours(box: Array, boxes: Array) -> NDArray[np.intp]:
+    """The boxes that overlap this one most, but not those that show the same object again."""
+    overlaps = box_iou(box[None], boxes)[0]
+    (touching,) = ((overlaps > 0) & (overlaps < _SAME_OBJECT)).nonzero()
+    return touching[overlaps[touching].argsort()[-_MOST_NEIGHBOURS:]]
+
+
+def _own_depth(quantiles: Array, chances: Array) -> tuple[float, float, float]:
+    """The likeliest group's median, a variance that spans the other groups, and its thickness."""
+    nearest, near, middle, far, farthest = quantiles.T
+    best = chances.argmax()
+    variance = chances @ ((middle - middle[best]) ** 2 + (_SIGMA_OF_SPREAD * (far - near)) ** 2)
+    return middle[best], variance, farthest[best] - nearest[best]
 
 
 def _check_same_view(name: str, size: tuple[int, ...], image_size: tuple[int, int]) -> None:
