@@ -1,45 +1,50 @@
-"""3D positions and their 90% ellipsoids, against rendered depth and true masks.
+"""3D positions and their 90% ellipsoids, in rendered test rooms with a stereo camera's faults.
 
-augpod render --out runs/deep --split test --frames 100 --width 320 --height 240 --depth
-python benchmarks/positions.py runs/deep --model maskrcnn-tiny
+python benchmarks/positions.py
 """
 
 import numpy as np
-from common import data_parser, hundredths, print_head, print_row
+from common import hundredths, new_parser, print_head, print_row
+from rooms import DEPTH_NOISE, sensed_frames
 
-from augpod_ros.cli.flags import detector_settings
 from augpod_ros.detector import Detector
 from augpod_ros.evaluation.matching import match_boxes
-from augpod_ros.formats.sources import open_frames
-from augpod_ros.frames import Frame
-from augpod_ros.imaging.geometry import CHI_SQUARED_90_3D, locate, rays
-from augpod_ros.node_settings import NodeSettings
-from augpod_ros.truth import TruthObject, mask_from_runs
+from augpod_ros.imaging.geometry import CHI_SQUARED_90_3D, locate
 
-
-def true_position(item: TruthObject, frame: Frame) -> np.ndarray:
-    mask = mask_from_runs(item.mask_runs, frame.truth.width, frame.truth.height)
-    centre = np.reshape(item.box, (2, 2)).mean(axis=0)
-    return np.median(frame.depth[mask]) * rays(frame.camera, centre[None])[0]
+MODELS = {"`maskrcnn-tiny`, with masks": "maskrcnn-tiny", "`uadet-tiny`, without": "uadet-tiny"}
 
 
 def main() -> None:
-    arguments = data_parser(__doc__).parse_args()
-    detector = Detector(detector_settings(arguments))
-    detector.update(masks=detector.has_masks)
-    distances, inside = [], []
-    for frame in list(open_frames(arguments.data, with_geometry=True))[:: arguments.every]:
-        found = detector(frame.read_image())
-        partners = dict(zip(*match_boxes(frame.truth, found), strict=True))
-        for position in locate(found, frame.depth, frame.camera, NodeSettings().depth_noise):
-            if position.index in partners:
-                item = frame.truth.objects[partners[position.index]]
-                error = true_position(item, frame) - position.centre
-                distances.append(100 * np.linalg.norm(error))
-                inside.append(error @ np.linalg.solve(position.covariance, error))
-    print_head("objects", "median error, cm", "90th percentile, cm", "in 90%")
-    covered = hundredths(np.mean(np.array(inside) < CHI_SQUARED_90_3D))
-    print_row([len(inside), *(f"{cm:.1f}" for cm in np.percentile(distances, [50, 90])), covered])
+    parser = new_parser(__doc__)
+    parser.add_argument("--frames", type=int, default=1000)
+    frames = parser.parse_args().frames
+    detectors = {name: Detector(model=model) for name, model in MODELS.items()}
+    rows = {name: [] for name in MODELS}
+    for frame, places in sensed_frames(frames=frames, split="test", views_per_room=5):
+        for name, detector in detectors.items():
+            detector.update(masks=detector.has_masks)
+            found = detector(frame.read_image())
+            partners = dict(zip(*match_boxes(frame.truth, found), strict=True))
+            for position in locate(found, frame.depth, frame.camera, DEPTH_NOISE):
+                if position.index in partners:
+                    place = places[partners[position.index]]
+                    error = place.centre - position.centre
+                    squared = error @ np.linalg.solve(position.covariance, error)
+                    thicker = abs(position.size[2] - place.thickness)
+                    rows[name].append((np.linalg.norm(error), squared, thicker, place.hidden))
+
+    print_head(
+        *("detector", "objects", "count", "error, cm: median", "90th percentile"),
+        *("error of thickness, cm: median", "inside the ellipsoid, %", "off by 1 m and 5 sigma, %"),
+    )
+    for name, every in rows.items():
+        for kind, least in (("all", 0), ("a third hidden or more", 1 / 3)):
+            if chosen := [row for row in every if row[-1] >= least]:
+                metres, squared, thicker, _ = np.array(chosen).T
+                errors = *np.percentile(metres, [50, 90]), np.median(thicker)
+                shares = squared < CHI_SQUARED_90_3D, (metres > 1) & (squared > 25)
+                cells = *(f"{100 * e:.1f}" for e in errors), *(hundredths(s.mean()) for s in shares)
+                print_row([name, kind, len(chosen), *cells])
 
 
 if __name__ == "__main__":

@@ -23,9 +23,9 @@ def test_a_short_soak_keeps_answering_in_flat_memory():
 
 
 @pytest.mark.usefixtures("opengl", "furniture")
-def test_positions_agree_with_rendered_depth(augpod, tmp_path):
-    flags = ["--split", "test", "--frames", 16, "--width", 320, "--height", 240, "--depth"]
-    assert augpod("render", "--out", tmp_path, "--workers", 1, *flags).status == 0
-    row = run("positions.py", tmp_path, "--model", "maskrcnn-tiny").splitlines()[-1]
-    objects, median_cm, _, covered = map(float, row.strip("|").split("|"))
-    assert objects >= 15 and median_cm < 5 and covered > 80
+def test_positions_agree_with_rendered_depth():
+    rows = [row for row in run("positions.py", "--frames", 15).splitlines() if "| all |" in row]
+    assert len(rows) == 2
+    for row in rows:
+        objects, median_cm, _, _, covered, gross = map(float, row.split("|")[3:-1])
+        assert objects >= 15 and median_cm < 5 and covered > 80 and gross == 0

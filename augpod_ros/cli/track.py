@@ -4,7 +4,7 @@ import argparse
 import logging
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,7 @@ from augpod_ros.cli.inputs import (
 from augpod_ros.cli.stored import stored_calibrator
 from augpod_ros.common.declared import Declared, given_or, setting
 from augpod_ros.errors import InputError
+from augpod_ros.node_settings import NodeSettings
 
 if TYPE_CHECKING:
     from augpod_ros.formats.core.frame_source import FrameSource, Pair
@@ -43,6 +44,14 @@ class _Pace(Declared):
     )
 
 
+@dataclass(frozen=True)
+class _Placing(Declared):
+    target_frame: str = setting("", str, "The TF frame of --positions. Empty: the optical frame.")
+    depth_noise: float = field(
+        default=NodeSettings().depth_noise, metadata={"rule": NodeSettings.rules()["depth_noise"]}
+    )
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_flags(parser, required=True)
     parser.add_argument("--out", type=Path, metavar="PATH", help="Where the tracks go.")
@@ -55,8 +64,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--draw", type=Path, metavar="DIR", help="Also save each frame with its tracks drawn."
     )
-    parser.add_argument("--overwrite", action="store_true", help="Replace what is at --out.")
+    parser.add_argument(
+        "--positions",
+        type=Path,
+        metavar="FILE",
+        help="Also save each track's position and velocity in metres, as JSON. It needs depth.",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="Replace what is at the outputs.")
     add_declared_flags(parser, _Pace)
+    add_declared_flags(parser, _Placing)
     add_detections_flags(parser)
     add_detector_flags(parser)
 
@@ -67,22 +83,28 @@ def run(arguments: argparse.Namespace) -> None:
     from augpod_ros.formats.outputs import check_not_an_input
     from augpod_ros.formats.results import write_detections
 
-    if not (arguments.out or arguments.draw):
-        raise InputError("give --out, --draw or both")
+    outputs = [path for path in (arguments.out, arguments.draw, arguments.positions) if path]
+    if not outputs:
+        raise InputError("give --out, --draw or --positions")
+    if given_flags(arguments, _Placing) and not arguments.positions:
+        raise InputError("--target-frame and --depth-noise need --positions")
     pace = _Pace(**given_flags(arguments, _Pace))
-    frames = open_input(arguments)
+    frames = open_input(arguments, with_geometry=bool(arguments.positions))
     drawn = DrawnFolder(arguments.draw, arguments.out) if arguments.draw else None
     tracked = with_progress(_tracked(frames, arguments, pace), "Tracking", frames.count)
+    inputs = arguments.input, arguments.truth, arguments.config, *arguments.detections
+    if arguments.positions:
+        check_not_an_input(arguments.positions, *inputs)
+        tracked = _with_positions(tracked, arguments)
     pairs = _reported(tracked, drawn)
     if arguments.out:
-        inputs = arguments.input, arguments.truth, arguments.config, *arguments.detections
         check_not_an_input(arguments.out, *inputs)
         write_detections(
             pairs, arguments.out, arguments.format, arguments.overwrite, frames.categories
         )
     else:
         deque(pairs, maxlen=0)
-    logger.info("wrote %s", " and ".join(map(str, filter(None, (arguments.out, arguments.draw)))))
+    logger.info("wrote %s", " and ".join(map(str, outputs)))
 
 
 def _tracked(
@@ -102,9 +124,26 @@ def _tracked(
         from augpod_ros.detector import Detector
 
         detector = Detector(detector_settings(arguments), keep_weak=True)
+        if arguments.positions:
+            detector.update(masks=detector.has_masks)
         pairs = detected_every(detector, frames, pace.detect_every)
         motion = detector.calibration.motion
     yield from track_frames(pairs, Tracker(motion), pace.frame_rate)
+
+
+def _with_positions(
+    tracked: "Iterable[Tracked]", arguments: argparse.Namespace
+) -> "Iterator[Tracked]":
+    from augpod_ros.formats.positions import writing_positions
+    from augpod_ros.world.streams import place_tracks
+
+    if arguments.out and arguments.positions.resolve().is_relative_to(arguments.out.resolve()):
+        raise InputError("--positions must lie outside --out")
+    if "frame_rate" in given_flags(arguments, _Pace):
+        raise InputError("--positions uses the frames' own stamps, so leave out --frame-rate")
+    placing = _Placing(**given_flags(arguments, _Placing))
+    placed = place_tracks(tracked, placing.target_frame, placing.depth_noise)
+    return writing_positions(placed, arguments.positions, arguments.overwrite)
 
 
 def _prepared(

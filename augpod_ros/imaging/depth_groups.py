@@ -29,9 +29,11 @@ _LEAST_PIXELS = 4
 _BLUR_OF_SIZE = 0.12  # depths that are closer than this share of an object's size run together
 _BLURS = 0.008, 1.0  # the least and the most, as shares of the distance
 _BINS_A_BLUR = 2
+_FRONT_OF_SIZE, _LEAST_FRONT = 0.5, 0.1  # an occluder is nearer by this share and these metres
+_LEAST_FREE = 0.2  # so that a few stray samples are not all that stands in front
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
-# What each clue adds to a group's log odds, from a logistic regression on rendered training rooms.
+# What each clue adds to a group's log odds, chosen on rendered training rooms.
 _FOR_SHARE, _FOR_SHARE_OF_MASK = 0.8, 1.6  # times the log of its share of the weight
 _FOR_SPAN = 2.0  # times the log of the share of the box that it spans: an object fills its box
 _FOR_GOING_ON = -2.4  # a wall or an occluder goes on outside the box
@@ -47,7 +49,10 @@ class Groups:
     mask: NDArray[np.bool_] | None
     quantiles: Array  # (K, 5) metres, at 5%, 25%, 50%, 75% and 95%
     shares: Array  # (K,) of the samples' weight
-    log_odds: Array  # (K,), by their shapes alone
+    hidden: Array  # (K,): the share of the box and its surroundings that lies well in front
+    width: float  # of the box, as a share of the distance
+    spans: Array  # (K,): the share of the box's area that the group's own box covers
+    going_on: Array  # (K,): 0 if it ends at the box, 1/2 if it is as common around it as inside
     starts: Indices  # (K,): each group's first sample
     pixels: Indices  # (2, M): columns and rows
     depths: Array  # (M,), rising
@@ -58,10 +63,20 @@ class Groups:
         taken = np.zeros(len(self.depths))
         for other in others:
             taken = np.maximum(taken, other._claim(self))
-        taken = np.add.reduceat(taken * self.weights, self.starts)
-        free = self.shares - taken
-        in_front = (free.cumsum() - free) / max(free.sum(), 0.2)
-        odds = np.exp(self.log_odds + _FOR_BEHIND * in_front + _FOR_TAKEN * taken / self.shares)
+        taken = np.add.reduceat(taken * self.weights, self.starts) / self.shares
+        passing = np.minimum(2 * self.going_on, 1)
+        # A surface that ends at the box may go on behind one that passes through it.
+        occluders = self.shares * np.maximum(taken, passing)
+        excused = (occluders.cumsum() - occluders) * (1 - passing)
+        free = self.shares * (1 - taken)
+        in_front = (free.cumsum() - free) / max(free.sum(), _LEAST_FREE)
+        odds = np.exp(
+            (_FOR_SHARE if self.mask is None else _FOR_SHARE_OF_MASK) * np.log(self.shares)
+            + _FOR_SPAN * (1 - excused) * np.log(self.spans)
+            + _FOR_GOING_ON * self.going_on
+            + _FOR_BEHIND * (1 - excused) * in_front
+            + _FOR_TAKEN * taken
+        )
         return odds / odds.sum()
 
     @cached_property
@@ -104,8 +119,8 @@ def depth_groups(
         return None
     depths, weights = seen[down, across].astype(np.float64), weights[down, across] / valid
 
-    reached = weights.cumsum()
-    blur = max(_BLUR_OF_SIZE * math.sqrt(area) / focal, noise * depths[reached.searchsorted(0.5)])
+    reached, angle = weights.cumsum(), math.sqrt(area) / focal
+    blur = max(_BLUR_OF_SIZE * angle, noise * depths[reached.searchsorted(0.5)])
     blur = min(max(blur, _BLURS[0]), _BLURS[1])
     starts = _group_starts(np.log(depths), weights, blur)
     shares = np.add.reduceat(weights, starts)
@@ -116,13 +131,26 @@ def depth_groups(
     first, last = around.searchsorted(quantiles[:, [0, -1]] * (1 - blur, 1 + blur)).T
     outside = (last - first) / max(len(around), 1)
     inside = np.diff(starts, append=len(depths)) / len(depths)
-    log_odds = (
-        (_FOR_SHARE if mask is None else _FOR_SHARE_OF_MASK) * np.log(shares)
-        + _FOR_SPAN * np.log(_spans(down, starts) * _spans(across, starts))
-        + _FOR_GOING_ON * outside / (outside + inside)
-    )
+    spans, going_on = _spans(down, starts) * _spans(across, starts), outside / (outside + inside)
+    everything = np.sort(grid[grid > 0])
+    in_front = quantiles[:, 2] * (1 - _FRONT_OF_SIZE * angle) - _LEAST_FRONT
+    hidden = everything.searchsorted(in_front) / len(everything)
     pixels = np.array([columns[across], rows[down]])
-    return Groups(box, mask, quantiles, shares, log_odds, starts, pixels, depths, weights)
+    width = (box[2] - box[0]) / focal
+    return Groups(
+        box,
+        mask,
+        quantiles,
+        shares,
+        hidden,
+        width,
+        spans,
+        going_on,
+        starts,
+        pixels,
+        depths,
+        weights,
+    )
 
 
 def _sampled(

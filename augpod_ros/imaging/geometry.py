@@ -1,6 +1,7 @@
 """From pixels and depth to positions in a camera's optical frame: x right, y down, z forward."""
 
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 
 import cv2
 import numpy as np
@@ -9,13 +10,16 @@ from numpy.typing import NDArray
 from augpod_ros.detections import Detections, box_iou
 from augpod_ros.errors import InputError
 from augpod_ros.frames import Camera
-from augpod_ros.imaging.depth_groups import depth_groups
+from augpod_ros.imaging.depth_groups import Groups, depth_groups
 from augpod_ros.world.transforms import Rigid
 
 Array = NDArray[np.float64]
 
 CHI_SQUARED_90_3D = 6.251  # the squared Mahalanobis radius that holds 90% of a 3D normal
-_SIGMA_OF_SPREAD = 0.3  # a median's error, as a share of the range between the quartiles
+_SIGMA_OF_SPREAD = 0.16  # a median's error, as a share of the range between the quartiles
+_HIDDEN_SHIFT, _HIDDEN_DEPTH = 0.4, 0.5  # sigmas of a wholly hidden object, as shares of its size
+_LEAST_PART = 0.1  # of the weight
+_EDGE = 0.015  # a box this near the picture's edge, as a share of its length, is cut by it
 _SAME_OBJECT = 0.7  # intersection over union
 _MOST_NEIGHBOURS = 8  # keeps a crowd from costing the square of its size
 _PRECISELY = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-9)
@@ -32,13 +36,16 @@ class Position:
     covariance: Array  # (3, 3), square metres
     size: Array  # (3,): the box's width and height at that depth, and the range of its depths
     axes: Array = field(default_factory=lambda: np.eye(3))  # its columns: the directions of `size`
+    cut: Array = field(
+        default_factory=lambda: np.zeros(3)
+    )  # 1 where the picture's edge ends `size`
 
     def moved(self, rigid: Rigid) -> "Position":
         """The same position in another frame."""
         turn = rigid.rotation
         covariance = turn @ self.covariance @ turn.T
-        return Position(
-            self.index, rigid.apply(self.centre), covariance, self.size, turn @ self.axes
+        return replace(
+            self, centre=rigid.apply(self.centre), covariance=covariance, axes=turn @ self.axes
         )
 
 
@@ -92,8 +99,8 @@ def locate(
     boxes, depths = boxes[indices], []
     for box, groups in zip(boxes, found.values(), strict=True):
         others = [found[index] for index in indices[_neighbours(box, boxes)]]
-        depths.append(_own_depth(groups.quantiles, groups.chances(others)))
-    z, doubt, thickness = np.array(depths).T
+        depths.append(_own_depth(groups, groups.chances(others)))
+    z, doubt, thickness, hidden = np.array(depths).T
 
     # The centre, half a pixel from it each way, and the two corners.
     steps = np.array([[0, 0], [0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]])[:, None]
@@ -104,9 +111,16 @@ def locate(
     measured = np.zeros((len(z), 3, 3))  # of the centre's column, its row and its depth
     measured[:, :2, :2] = detections.covariances[indices].sum(axis=1) / 4
     measured[:, 2, 2] = doubt + (noise * z**2) ** 2
-    covariances = jacobians @ measured @ jacobians.swapaxes(1, 2)
     sizes = np.column_stack([np.abs(bottom_right - top_left)[:, :2], thickness])
-    return list(map(Position, found, centres, covariances, sizes))
+    # A detector often misses a part of what is partly hidden, and its corners do not say so.
+    measured[:, [0, 1], [0, 1]] += (
+        hidden[:, None] * (_HIDDEN_SHIFT * (boxes[:, 2:] - boxes[:, :2])) ** 2
+    )
+    measured[:, 2, 2] += hidden * _HIDDEN_DEPTH**2 * sizes[:, 0] * sizes[:, 1]
+    covariances = jacobians @ measured @ jacobians.swapaxes(1, 2)
+    cut = np.minimum(boxes[:, :2], size - boxes[:, 2:]) < _EDGE * max(size)
+    cut = np.column_stack([cut, cut.any(axis=1)]).astype(np.float64)
+    return list(map(Position, found, centres, covariances, sizes, repeat(np.eye(3)), cut))
 
 
 def _neighbours(box: Array, boxes: Array) -> NDArray[np.intp]:
@@ -116,12 +130,21 @@ def _neighbours(box: Array, boxes: Array) -> NDArray[np.intp]:
     return touching[overlaps[touching].argsort()[-_MOST_NEIGHBOURS:]]
 
 
-def _own_depth(quantiles: Array, chances: Array) -> tuple[float, float, float]:
-    """The likeliest group's median, a variance that spans the other groups, and its thickness."""
-    nearest, near, middle, far, farthest = quantiles.T
+def _own_depth(groups: Groups, chances: Array) -> tuple[float, float, float, float]:
+    """The likeliest group's median, a variance that spans all, its thickness and hidden share."""
+    nearest, near, middle, far, farthest = groups.quantiles.T
     best = chances.argmax()
     variance = chances @ ((middle - middle[best]) ** 2 + (_SIGMA_OF_SPREAD * (far - near)) ** 2)
-    return middle[best], variance, farthest[best] - nearest[best]
+    # A chair's seat and back may be two groups. Each is large, and near for a thing so wide.
+    parts = np.abs(middle / middle[best] - 1) < groups.width / 2
+    parts &= groups.shares >= _LEAST_PART
+    parts[best] = True
+    return (
+        middle[best],
+        variance,
+        farthest[parts].max() - nearest[parts].min(),
+        chances @ groups.hidden,
+    )
 
 
 def _check_same_view(name: str, size: tuple[int, ...], image_size: tuple[int, int]) -> None:

@@ -3,6 +3,8 @@
 import math
 import threading
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from operator import attrgetter
 
@@ -35,6 +37,15 @@ class TransformBuffer:
         self._history_ns = round(history_seconds * 1e9)
         self._links: dict[str, list[Transform]] = {}  # by child, oldest first
         self._lock = threading.Lock()
+
+    @classmethod
+    def holding(cls, transforms: Iterable[Transform]) -> "TransformBuffer":
+        """Of a stored frame's transforms. Like tf2, it leaves out those that are not valid."""
+        buffer = cls()
+        for transform in transforms:
+            with suppress(InputError):
+                buffer.add(transform)
+        return buffer
 
     def add(self, transform: Transform) -> None:
         """Raises InputError for one that tf2 would ignore."""

@@ -132,10 +132,7 @@ def _is_sound(message: Any) -> bool:
 
 
 def _pose(frame: Frame, depth_frame: str) -> Rigid | None:
-    buffer = TransformBuffer()
-    for transform in frame.transforms:
-        with suppress(InputError):
-            buffer.add(transform)
+    buffer = TransformBuffer.holding(frame.transforms)
     with suppress(InputError):
         pose = buffer.lookup(frame.frame_id, depth_frame, frame.stamp_ns or 0)
         # Simulators often stamp one of the two with a frame whose x, not z, looks forward.
