@@ -142,6 +142,11 @@ class Detector:
 
     def _check_fit(self, settings: Settings) -> None:
         find_classes(settings.classes, self.class_names)
+        if settings.sample_threshold and settings.covariance == "calibrated":
+            raise InputError(
+                "sample_threshold changes the scores and spreads that a calibration was fitted "
+                "to; set it to 0, or set covariance to dropout"
+            )
         if settings.masks and not self.has_masks:
             raise InputError(
                 f"{self.facts.family} has no instance masks; maskrcnn, cascade and htc do"

@@ -61,6 +61,12 @@ class Settings(Declared):
     score_threshold: float | None = setting(
         None, float, "Lowest merged score to report.", bounds=(0, 1), live=True
     )
+    sample_threshold: float = setting(
+        0.0,
+        float,
+        "Lowest score at which a dropout sample sees a box, as in AugPOD. 0: the model's own.",
+        bounds=(0, 1),
+    )
     min_support: float = setting(
         0.75, float, "Share of samples that must see an object (alpha).", bounds=(0, 1), live=True
     )

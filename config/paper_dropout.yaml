@@ -6,6 +6,9 @@
     dropout: 0.5
     min_support: 0.75
     max_variance: 0.005
+    proposals: 1000  # as in the code that the paper built on
+    candidates: 0  # no screening
+    sample_threshold: 0.3
     score_threshold: 0.3
     certain_labels: true
     gamma: 0.4

@@ -65,14 +65,16 @@ class Engine(Protocol):
 
 
 class SamplingBackend(Backend):
-    def __init__(self, engine: Engine, facts: ModelFacts, conventions: Conventions) -> None:
+    def __init__(
+        self, engine: Engine, facts: ModelFacts, conventions: Conventions, sample_threshold: float
+    ) -> None:
         self.engine, self.facts, self.conventions = engine, facts, conventions
+        self._min_score = max(conventions.min_score, sample_threshold)
 
     def find(self, images: Sequence[RgbImage]) -> list[Findings]:
-        rules = self.conventions
         return [
             Findings(
-                merge_samples(samples, rules.min_score, rules.nms_iou),
+                merge_samples(samples, self._min_score, self.conventions.nms_iou),
                 partial(self._masks, index, samples.image_size),
             )
             for index, samples in enumerate(self.samples(images))

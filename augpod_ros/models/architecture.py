@@ -59,3 +59,11 @@ class Architecture(Declared):
     attention: bool = setting(True, bool, "UADET: refine through uncertainty attention.")
     class_refinement: bool = setting(True, bool, "UADET: refine the class scores.")
     box_refinement: bool = setting(True, bool, "UADET: refine the boxes.")
+    # Weights that do not name a design have the first one, so that default cannot change.
+    uadet_design: str = setting(
+        "residual",
+        str,
+        "UADET's refinement. residual: starts as FCOS, and leaves sigma to its own loss. "
+        "paper: as published.",
+        choices=("residual", "paper"),
+    )

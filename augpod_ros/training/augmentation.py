@@ -30,7 +30,9 @@ def augmented(
     image = np.asarray(cv2.resize(image, (width, height)), np.uint8)
     if mirrored:
         image = np.asarray(cv2.flip(image, 1), np.uint8)
-    image, _ = correct_dark(_relit(image, recipe, generator), recipe.gamma, recipe.dark_threshold)
+    image = _relit(image, recipe, generator)
+    if recipe.correct_examples:  # last, so that the network learns from what it will be shown
+        image, _ = correct_dark(image, recipe.gamma, recipe.dark_threshold)
     return Example(image, _target(truth, height, width, mirrored, with_masks))
 
 

@@ -53,7 +53,8 @@ class SavedRun(NamedTuple):
             if name not in FREE_ON_RESUME and before.get(name) != now.get(name):
                 raise InputError(
                     f"cannot resume: {name} was {before.get(name)} and is now {now.get(name)}; "
-                    "to change it, start a new run with --weights"
+                    "give only --resume and --out to go on as before, or start a new run with "
+                    "--weights"
                 )
         if data_fingerprint != self.progress.data_fingerprint:
             raise InputError(

@@ -54,6 +54,8 @@ class Learner:
         torch.manual_seed(int(seeds.integers(2**63)))
         set_training_mode(self.network)
         self._optimizer.zero_grad()
+        statistics = _norm_statistics(self.network) if self._scaler.is_enabled() else []
+        before = torch.cat(statistics) if statistics else None
         passes = self._recipe.accumulation
         totals: dict[str, Tensor] = {}
         for index in range(passes):
@@ -68,6 +70,10 @@ class Learner:
         self._overflows = 0 if is_finite else self._overflows + 1
         if is_finite:
             self._update(rate)
+        elif before is not None:  # the norms have averaged the overflow into their statistics
+            sizes = [len(values) for values in statistics]
+            for values, earlier in zip(statistics, before.split(sizes), strict=True):
+                values.copy_(earlier)
         return means
 
     def check_weights(self, examples: list[Example]) -> None:
@@ -133,6 +139,10 @@ class Learner:
             group["lr"] = rate * group["relative_rate"]
         self._scaler.step(self._optimizer)
         self._scaler.update()
+
+
+def _norm_statistics(network: Network) -> list[Tensor]:
+    return [values for name, values in network.named_buffers() if ".running_" in name]
 
 
 def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:

@@ -1,6 +1,7 @@
 """What a run shows: a progress bar or log lines, and TensorBoard curves."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -32,7 +33,8 @@ class Monitor:
             self._curves.add_scalar(f"loss/{name}", value, step)
         self._curves.add_scalar("learning_rate", rate, step)
         self._recent.append(total)
-        status = f"step {step}, loss {sum(self._recent) / len(self._recent):.3f}"
+        sound = [loss for loss in self._recent if math.isfinite(loss)] or [math.nan]
+        status = f"step {step}, loss {sum(sound) / len(sound):.3f}"
         self._bar.update(self._task, completed=position, status=status)
         elapsed = time.monotonic() - self._last_line
         if elapsed >= SECONDS_BETWEEN_LINES or position >= self._steps:

@@ -10,7 +10,8 @@ from augpod_ros.common.declared import Declared, Rule, setting
 from augpod_ros.common.paths import project_path
 from augpod_ros.common.yaml_files import read_yaml_mapping
 from augpod_ros.errors import InputError, suggestion
-from augpod_ros.models.architecture import Architecture
+from augpod_ros.models.architecture import DENSE_FAMILIES, RCNN_FAMILIES, Architecture
+from augpod_ros.models.catalog import model_family
 from augpod_ros.settings import MODELS, Settings
 
 RECIPES = project_path("config/train")
@@ -21,6 +22,7 @@ BACKBONE_PARTS = ("stem", "stage1", "stage2", "stage3", "stage4")
 # A recipe says these with `model` and `classes`, the words that the Detector uses.
 IMPLIED_BY_RECIPE = ("family", "class_names")
 _MAX_STEPS = 100_000_000
+_TRAINABLE = tuple(n for n in MODELS if model_family(n) in (*RCNN_FAMILIES, *DENSE_FAMILIES))
 
 
 def _as_at_inference(name: str) -> Any:
@@ -33,7 +35,7 @@ class Recipe(Declared):
         None,
         str,
         "The detector. auto: the one in `weights`, else maskrcnn.",
-        choices=tuple(name for name in MODELS if name != "detr"),
+        choices=_TRAINABLE,
     )
     weights: str = setting("", str, "A .safetensors or torchvision .pth file to start from.")
     start: str = setting(
@@ -50,9 +52,16 @@ class Recipe(Declared):
         choices=("nothing", *BACKBONE_PARTS, "trunk", "fcos"),
     )
 
-    data: tuple[str, ...] = setting((), tuple, "COCO files, RVC1 folders or bags to learn from.")
+    data: tuple[str, ...] = setting(
+        (),
+        tuple,
+        "Labelled datasets or bags to learn from. An export's splits are used as they are meant: "
+        "train to learn from, val to score on, and test not at all.",
+    )
     truth: tuple[str, ...] = setting((), tuple, "Labels kept apart from `data`, one for each.")
-    validation: tuple[str, ...] = setting((), tuple, "Data to score on. Empty: see `holdout`.")
+    validation: tuple[str, ...] = setting(
+        (), tuple, "Data to score on. Empty: the val split of `data`, else see `holdout`."
+    )
     validation_truth: tuple[str, ...] = setting((), tuple, "As `truth`, for `validation`.")
     image_topic: str | None = setting(None, str, "The image topic of bags.")
     truth_topic: str | None = setting(None, str, "The ground truth topic of bags.")
@@ -72,6 +81,9 @@ class Recipe(Declared):
     max_scale: float = setting(1.0, float, "Largest size, over `input_size`.", bounds=(0.25, 2))
     gamma: float | None = _as_at_inference("gamma")
     dark_threshold: float = _as_at_inference("dark_threshold")
+    correct_examples: bool = setting(
+        True, bool, "Brighten dark training images too. false: only those that are scored on."
+    )
 
     steps: int = setting(1000, int, "Updates of the weights.", bounds=(1, _MAX_STEPS))
     minutes: float = setting(
@@ -110,6 +122,11 @@ class Recipe(Declared):
     architecture: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if (name := str(self.model).strip().lower()) in MODELS and name not in _TRAINABLE:
+            raise InputError(
+                f"{'DETR' if name == 'detr' else name} cannot be trained here; `augpod calibrate` "
+                f"fits its uncertainty to your data. These can be trained: {', '.join(_TRAINABLE)}"
+            )
         super().__post_init__()
         if not all(step.isdecimal() for step in self.decay_steps):
             raise InputError(f"decay_steps must be whole numbers, not {self.decay_steps}")

@@ -44,8 +44,11 @@ def train(recipe: Recipe, out: Path, *, resume: bool = False, overwrite: bool = 
         run.finish()
         weights = folder.best if folder.best.exists() else folder.last
         if processes.is_first:
-            settings = recipe.detector_settings(str(processes.device))
-            calibrate_weights(weights, run.dataset.validation, settings)
+            if run.dataset.validation:
+                settings = recipe.detector_settings(str(processes.device))
+                calibrate_weights(weights, run.dataset.validation, settings)
+            else:
+                logger.warning("the weights are left uncalibrated: there is no validation set")
             logger.info("done; run it with --weights %s", weights)
     return weights
 

@@ -1,8 +1,9 @@
 """Scoring a network in training through the same Detector that will run it."""
 
+import logging
 from contextlib import closing
 from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from augpod_ros.backends.torch.backend import network_backend
@@ -12,6 +13,8 @@ from augpod_ros.frames import Frame
 from augpod_ros.models.network import Network
 from augpod_ros.offline import detect_frames
 from augpod_ros.settings import Settings
+
+logger = logging.getLogger(__name__)
 
 
 class Validation(NamedTuple):
@@ -27,6 +30,14 @@ def network_detector(network: Network, **settings: Any) -> Detector:
 
 
 def validation_scores(network: Network, frames: list[Frame], settings: Settings) -> Validation:
+    try:
+        return _scores(network, frames, settings)
+    except FloatingPointError:  # one frame that overflows must not end a run
+        logger.warning("the network overflowed on a validation image; scoring in float32")
+        return _scores(network, frames, replace(settings, precision="float32"))
+
+
+def _scores(network: Network, frames: list[Frame], settings: Settings) -> Validation:
     with closing(network_detector(network, **asdict(settings))) as detector:
         threshold = detector.score_threshold
         detector.update(score_threshold=0)

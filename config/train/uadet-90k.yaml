@@ -1,7 +1,10 @@
 # UADET, section 3.1: the schedule of its ablations. The decay steps are FCOS's.
 model: uadet
+uadet_design: paper
 start: imagenet
 backbone: resnet50
+dropout: 0
+gamma: 1  # dark images stay as they are
 input_size: 800
 
 steps: 90000
@@ -13,6 +16,7 @@ weight_decay: 0.0001
 warmup_steps: 500
 schedule: step
 decay_steps: [60000, 80000]
+max_gradient_norm: 0
 
 checkpoint_every: 1000
 validate_every: 10000

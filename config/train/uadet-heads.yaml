@@ -1,5 +1,5 @@
 # Gives FCOS weights UADET's sigma and refinement. FCOS itself stays as it is, so the data should
-# hold classes that it already knows.
+# hold classes that it already knows. This recipe is ours: the paper trains all parts together.
 model: uadet
 freeze: fcos
 

@@ -1,4 +1,5 @@
 # The embedded UADET, for rooms from `augpod render`. Small enough to train on one CPU core.
+# This recipe is ours: uadet-90k and uadet-180k are the paper's.
 model: uadet
 start: imagenet
 backbone: mobilenet_v3_large

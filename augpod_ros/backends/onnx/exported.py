@@ -60,7 +60,7 @@ def load_exported(file: OnnxFile, settings: Settings) -> SamplingBackend:
         device=session.device,
         precision="int8" if quantised else session.precision,
     )
-    return SamplingBackend(engine, facts, conventions)
+    return SamplingBackend(engine, facts, conventions, settings.sample_threshold)
 
 
 def _description(file: OnnxFile) -> tuple[ModelFacts, Conventions]:

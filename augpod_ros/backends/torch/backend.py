@@ -68,6 +68,7 @@ def network_backend(
         TorchEngine(network, Budget(identity.proposals, identity.candidates), device, dtype),
         facts,
         conventions,
+        settings.sample_threshold,
     )
 
 

@@ -11,6 +11,7 @@ from augpod_ros.models.dense.outputs import output_conv
 from augpod_ros.models.network import SharedDropout, keep_float32
 
 CLASS_PRIOR = 0.01
+_PRIOR_LOGIT = -math.log(1 / CLASS_PRIOR - 1)
 CHANNELS_PER_GROUP = 8
 # In strides. A start at zero would sit on the ReLU's edge, and its errors would saturate sigma.
 FIRST_DISTANCE = 2.0
@@ -37,7 +38,7 @@ class ClassHead(nn.Module):
         channels, classes = architecture.pyramid_channels, len(architecture.class_names)
         self.conv = _tower(architecture)
         self.dropout = SharedDropout(channels, architecture.dropout)
-        self.cls_logits = output_conv(channels, classes, bias=-math.log(1 / CLASS_PRIOR - 1))
+        self.cls_logits = output_conv(channels, classes, bias=_PRIOR_LOGIT)
 
 
 class BoxHead(nn.Module):
@@ -77,9 +78,9 @@ class UncertaintyAttention(nn.Module):
 
 
 class Refinement(nn.Module):
-    """A branch whose output is added to FCOS's. It starts at zero."""
+    """A branch that corrects FCOS's class scores or its boxes."""
 
-    def __init__(self, architecture: Architecture, group_width: int, outputs: int) -> None:
+    def __init__(self, architecture: Architecture, group_width: int, output: nn.Conv2d) -> None:
         super().__init__()
         channels = architecture.pyramid_channels
         self.attends = architecture.attention and architecture.uncertainty
@@ -88,12 +89,14 @@ class Refinement(nn.Module):
             if self.attends
             else nn.Linear(channels, channels)
         )
+        self.activation = nn.Identity() if architecture.uadet_design == "paper" else nn.ReLU()
         self.dropout = SharedDropout(channels, architecture.dropout)
-        self.output = output_conv(channels, outputs, std=0)
+        self.output = output
 
     def forward(self, features: Tensor, sigma: Tensor | None) -> Tensor:
         """The (..., channels) input of `dropout` and `output`."""
-        return (self.mixer(features, sigma) if self.attends else self.mixer(features)).relu()
+        mixed = self.mixer(features, sigma) if self.attends else self.mixer(features)
+        return self.activation(mixed)
 
 
 class UadetHead(nn.Module):
@@ -107,6 +110,7 @@ class UadetHead(nn.Module):
         self.sigma: nn.Conv2d | None = None
         self.classes: Refinement | None = None
         self.boxes: Refinement | None = None
+        self.follows_paper = architecture.uadet_design == "paper"
         if architecture.family != "uadet":
             return
         if architecture.uncertainty:
@@ -114,7 +118,12 @@ class UadetHead(nn.Module):
             self.register_buffer("sigma_is_trained", torch.tensor(False))
         # At the paper's width of 256, the groups have its 256 and 64 channels.
         if architecture.class_refinement:
-            self.classes = Refinement(architecture, channels, classes)
+            output = (
+                output_conv(channels, classes, bias=_PRIOR_LOGIT)
+                if self.follows_paper
+                else output_conv(channels, classes, std=0)
+            )
+            self.classes = Refinement(architecture, channels, output)
         if architecture.box_refinement:
-            self.boxes = Refinement(architecture, channels // 4, 4)
-            keep_float32(self.boxes.output)
+            output = keep_float32(output_conv(channels, 4, std=0))
+            self.boxes = Refinement(architecture, channels // 4, output)

@@ -42,13 +42,13 @@ def dense_losses(found: Predictions, grid: Grid, targets: list[Target]) -> dict[
     }
     if found.sigma is not None:
         losses["gaussian"] = gaussian_loss(distances, found.sigma[positive], wanted)
-    if found.class_residuals is not None or found.offsets is not None:
+    if found.refined_logits is not None or found.offsets is not None:
         losses |= _refinement_losses(found, grid, targets)
     return losses
 
 
 def _refinement_losses(found: Predictions, grid: Grid, targets: list[Target]) -> dict[str, Tensor]:
-    """FCOS's outputs are the anchors here: constants, which keep their own targets."""
+    """FCOS's boxes are the anchors here: constants, which keep their own targets."""
     distances = found.distances.detach()
     labels, boxes = _stacked(
         [
@@ -57,9 +57,8 @@ def _refinement_losses(found: Predictions, grid: Grid, targets: list[Target]) ->
         ]
     )
     losses = {}
-    if found.class_residuals is not None:
-        refined = found.class_logits.detach() + found.class_residuals
-        losses["refined_class"] = focal_loss(refined, labels)
+    if found.refined_logits is not None:
+        losses["refined_class"] = focal_loss(found.refined_logits, labels)
     if found.offsets is not None:
         errors = (distances + found.offsets - grid.distances(boxes))[labels >= 0]
         losses["refined_box"] = errors.abs().sum() / max(len(errors), 1)

@@ -1,6 +1,7 @@
 """FCOS, and UADET on top of it."""
 
 import logging
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -95,10 +96,10 @@ class DenseNetwork(Network):
         """At all (B, L) locations."""
         class_maps, box_maps = features[: len(STRIDES)], features[len(STRIDES) :]
         classes, boxes = self.head.classification_head, self.head.regression_head
-        # The attention takes sigma as given: only its own loss may shape it.
-        with torch.no_grad():
+        # In the residual design the attention takes sigma as given: only its own loss shapes it.
+        with nullcontext() if self.uadet.follows_paper else torch.no_grad():
             sigma_maps = on_maps(box_maps, [self.uadet.sigma]) if self.uadet.sigma else None
-        return _predictions(
+        return self._predictions(
             everywhere(class_maps, classes.dropout, [classes.cls_logits]),
             everywhere(box_maps, boxes.dropout, self._box_convs()),
             _refined_everywhere(self.uadet.classes, class_maps, sigma_maps),
@@ -110,13 +111,13 @@ class DenseNetwork(Network):
         classes, boxes = self.head.classification_head, self.head.regression_head
         plain = flattened(on_maps(box_maps, self._box_convs()[1:])).float()
         locations, labels = _best_pairs(
-            on_maps(class_maps, [classes.cls_logits]), plain[..., :1], budget.candidates
+            self._screening_logits(features), plain[..., :1], class_maps, budget.candidates
         )
 
         patches = Patches(class_maps, locations)
         class_table, box_table = flattened(class_maps), flattened(box_maps)
         sigma = sigma_of(plain[..., 1:])
-        found = _predictions(
+        found = self._predictions(
             sampled(patches.of(class_table), classes.dropout, [classes.cls_logits]),
             sampled(patches.of(box_table), boxes.dropout, self._box_convs()),
             _refined_samples(self.uadet.classes, class_table, sigma, patches),
@@ -142,19 +143,27 @@ class DenseNetwork(Network):
         head = self.head.regression_head
         return [conv for conv in (head.bbox_reg, head.bbox_ctrness, self.uadet.sigma) if conv]
 
+    def _screening_logits(self, features: list[Tensor]) -> Tensor:
+        """(B, L, C). A residual changes scores little, so that design ranks by FCOS's alone."""
+        if self.uadet.follows_paper and self.uadet.classes is not None:
+            return self.predict(features).class_probs().logit()
+        class_maps = features[: len(STRIDES)]
+        return flattened(on_maps(class_maps, [self.head.classification_head.cls_logits]))
 
-def _predictions(
-    class_logits: Tensor, box_outputs: Tensor, residuals: Tensor | None, offsets: Tensor | None
-) -> Predictions:
-    distances, centerness, sigma = box_outputs[..., :4], box_outputs[..., 4:5], box_outputs[..., 5:]
-    return Predictions(
-        class_logits,
-        distances.relu(),
-        centerness,
-        sigma_of(sigma) if sigma.shape[-1] else None,
-        residuals,
-        offsets,
-    )
+    def _predictions(
+        self, logits: Tensor, box_outputs: Tensor, refined: Tensor | None, offsets: Tensor | None
+    ) -> Predictions:
+        if refined is not None and not self.uadet.follows_paper:
+            refined = logits.detach() + refined
+        sigma = box_outputs[..., 5:]
+        return Predictions(
+            logits,
+            box_outputs[..., :4].relu(),
+            box_outputs[..., 4:5],
+            sigma_of(sigma) if sigma.shape[-1] else None,
+            refined,
+            offsets,
+        )
 
 
 def _refined_everywhere(
@@ -185,11 +194,11 @@ def _refined_samples(
 
 
 def _best_pairs(
-    logit_maps: list[Tensor], centerness_logits: Tensor, count: int
+    logits: Tensor, centerness_logits: Tensor, levels: list[Tensor], count: int
 ) -> tuple[Tensor, Tensor]:
-    """The (B, N) locations and classes that score highest in a plain pass of FCOS."""
-    logits, centerness = flattened(logit_maps), centerness_logits.sigmoid()
-    sizes = [logits.shape[1]] if count else [level[0, 0].numel() for level in logit_maps]
+    """The (B, N) locations and classes that score highest in a pass without dropout."""
+    centerness = centerness_logits.sigmoid()
+    sizes = [logits.shape[1]] if count else [level[0, 0].numel() for level in levels]
     count = count or CANDIDATES_PER_LEVEL
     # The best N pairs lie at the N locations whose best class scores highest.
     best_scores = logits.amax(dim=-1).float().sigmoid() * centerness[..., 0]

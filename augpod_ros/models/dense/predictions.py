@@ -12,14 +12,14 @@ class Predictions(NamedTuple):
     distances: Tensor  # (..., 4)
     centerness_logits: Tensor  # (..., 1)
     sigma: Tensor | None = None  # (..., 4)
-    class_residuals: Tensor | None = None  # (..., C): refined logits less `class_logits`
+    refined_logits: Tensor | None = None  # (..., C)
     offsets: Tensor | None = None  # (..., 4)
 
     def class_probs(self) -> Tensor:
         probs = self.class_logits.sigmoid()
-        if self.class_residuals is None:
+        if self.refined_logits is None:
             return probs
-        return (probs * (self.class_logits + self.class_residuals).sigmoid()).sqrt()
+        return (probs * self.refined_logits.sigmoid()).sqrt()
 
     def refined_distances(self) -> Tensor:
         return self.distances if self.offsets is None else self.distances + self.offsets
