@@ -18,14 +18,20 @@ _SILENCE_SECONDS = 20.0
 _ANNOUNCEMENT = "downloading %s to %s; this happens once"
 
 
+def cached_hub_file(repository: str, name: str = "model.safetensors") -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repository, name)
+    return Path(cached) if isinstance(cached, str) else None
+
+
 def hub_file(repository: str, name: str = "model.safetensors") -> Path:
     import huggingface_hub as hub
     from huggingface_hub.constants import HF_HUB_CACHE
 
     # A robot is often offline, and asking the hub for news would stall its start.
-    cached = hub.try_to_load_from_cache(repository, name)
-    if isinstance(cached, str):
-        return Path(cached)
+    if cached := cached_hub_file(repository, name):
+        return cached
     logger.warning(_ANNOUNCEMENT, f"{repository}/{name}", HF_HUB_CACHE)
     try:
         # The download itself would try a silent hub again and again, for several minutes.

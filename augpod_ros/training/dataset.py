@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +21,7 @@ from augpod_ros.formats.decoding import without_odd_files
 from augpod_ros.formats.sources import label_sets, open_frames
 from augpod_ros.frames import Frame
 from augpod_ros.training.recipe import Recipe
+from augpod_ros.training.spool import Spool
 from augpod_ros.truth import Truth
 
 logger = logging.getLogger(__name__)
@@ -47,11 +47,12 @@ def truth_of(frame: Frame) -> Truth:
     return frame.truth
 
 
-def load_dataset(recipe: Recipe, scratch: Path) -> Dataset:
-    """Join the recipe's datasets by class name. Pictures from bags are kept under `scratch`."""
+def load_dataset(recipe: Recipe, folder: Path) -> Dataset:
+    """Join the recipe's datasets by class name. Pictures from bags take room on `folder`'s disk."""
     learnt, scored_on = _parts(recipe)
-    training = [_read(part, recipe, scratch) for part in learnt]
-    validation = [_read(part, recipe, scratch) for part in scored_on]
+    spool = Spool(folder)
+    training = [_read(part, recipe, spool) for part in learnt]
+    validation = [_read(part, recipe, spool) for part in scored_on]
     class_names = _class_names(recipe.classes, [frame for part in training for frame in part])
     generator = np.random.default_rng(0)  # runs with different seeds are scored alike
     if not validation:
@@ -102,7 +103,7 @@ def _with_splits(
         yield _Part(path, truth, split), splits
 
 
-def _read(part: _Part, recipe: Recipe, scratch: Path) -> list[Frame]:
+def _read(part: _Part, recipe: Recipe, spool: Spool) -> list[Frame]:
     path, truth, split = part
     source = open_frames(
         path,
@@ -111,7 +112,7 @@ def _read(part: _Part, recipe: Recipe, scratch: Path) -> list[Frame]:
         image_topic=recipe.image_topic,
         truth_topic=recipe.truth_topic,
     )
-    frames, damaged, folder = [], [], Path(mkdtemp(dir=scratch))
+    frames, damaged = [], []
     usable = without_odd_files(source.labelled())  # or a missing one would end the run hours later
     for frame in with_progress(usable, f"Reading {path.name}", source.count):
         if frame.read_image is None:
@@ -120,7 +121,7 @@ def _read(part: _Part, recipe: Recipe, scratch: Path) -> list[Frame]:
             frames.append(frame)
             continue
         try:
-            frames.append(_spooled(frame, folder / f"{len(frames)}.npy"))
+            frames.append(replace(frame, read_image=spool.keep(frame.read_image())))
         except DamagedFrame as error:
             damaged.append(str(error))
     if not frames:
@@ -128,13 +129,6 @@ def _read(part: _Part, recipe: Recipe, scratch: Path) -> list[Frame]:
     if damaged:
         logger.warning("%s: %d frames are left out; first: %s", path, len(damaged), damaged[0])
     return frames
-
-
-def _spooled(frame: Frame, path: Path) -> Frame:
-    """A frame of a stream holds its pixels; this one reads them from a file."""
-    assert frame.read_image is not None
-    np.save(path, frame.read_image())
-    return replace(frame, read_image=lambda: np.load(path))
 
 
 def _class_names(wanted: Sequence[str], frames: list[Frame]) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from augpod_ros.common.atomic import atomic_path
-from augpod_ros.common.scratch import SCRATCH_PREFIX, scratch_folder
+from augpod_ros.common.scratch import SCRATCH_PREFIX, remove_abandoned
 from augpod_ros.common.yaml_files import read_yaml_mapping
 from augpod_ros.errors import InputError
 from augpod_ros.models.architecture import Architecture
@@ -24,7 +24,7 @@ from augpod_ros.models.network import Network
 from augpod_ros.training.learner import LearnerState
 from augpod_ros.training.recipe import FORMAT_VERSION, PATH_LISTS, RUN_RECIPE, Recipe
 
-STATE_VERSION = 1
+STATE_VERSION = 2  # version 1 lacks `copied_labels`, and reads the same
 _METADATA_KEY = "augpod_training"
 # The datasets are compared by their fingerprint, so their paths may change too.
 FREE_ON_RESUME = (
@@ -39,6 +39,7 @@ class Progress:
     step: int = 0  # finished updates
     seconds: float = 0.0
     best: tuple[float, ...] = ()  # the scores of the best weights, the deciding one first
+    copied_labels: str = ""  # why the validation labels cannot judge the run, if they cannot
 
 
 class SavedRun(NamedTuple):
@@ -83,18 +84,12 @@ class RunFolder:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError(f"{self.path}: another run is using this folder") from None
+            remove_abandoned(self.path)
             # While we hold the lock, a half-written file of the run can only be a killed run's.
             for name in (self.state.name, self.best.name, self.last.name):
                 for left in list(self.path.glob(f"{SCRATCH_PREFIX}*/{name}")):
                     shutil.rmtree(left.parent)
             yield
-
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """Beside the results, since the system's temporary folder may be held in memory."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(self.path) as path:
-            yield path
 
     def check_free(self, recipe: Recipe, overwrite: bool) -> None:
         results = [path for path in (self.best, self.last, self.state) if path.exists()]

@@ -55,8 +55,8 @@ class Recipe(Declared):
     data: tuple[str, ...] = setting(
         (),
         tuple,
-        "Labelled datasets or bags to learn from. An export's splits are used as they are meant: "
-        "train to learn from, val to score on, and test not at all.",
+        "What to learn from: COCO, YOLO, Pascal VOC, CVAT, labelme or RVC1 datasets, or labelled "
+        "bags. Of an export's splits, train is learnt from, val is scored on, and test is unused.",
     )
     truth: tuple[str, ...] = setting((), tuple, "Labels kept apart from `data`, one for each.")
     validation: tuple[str, ...] = setting(

@@ -17,6 +17,7 @@ from augpod_ros.training.dataset import Dataset, load_dataset
 from augpod_ros.training.folder import Progress, RunFolder, SavedRun
 from augpod_ros.training.learner import Diverged, Learner
 from augpod_ros.training.monitor import Monitor, monitored
+from augpod_ros.training.prefill import copied_labels
 from augpod_ros.training.processes import Processes, joined_processes, stop_requests
 from augpod_ros.training.recipe import Recipe
 from augpod_ros.training.start import starting_network
@@ -37,18 +38,15 @@ def train(recipe: Recipe, out: Path, *, resume: bool = False, overwrite: bool = 
                 folder.check_free(recipe, overwrite)
         processes.wait_for_all()
         saved = folder.load_state() if resume else None
-        scratch = stack.enter_context(folder.scratch())
-        run = _prepared(recipe, load_dataset(recipe, scratch), saved, folder, processes)
+        # Not in the system's temporary folder, which may be held in memory.
+        out.mkdir(parents=True, exist_ok=True)
+        run = _prepared(recipe, load_dataset(recipe, out), saved, folder, processes)
         if processes.is_first:
             run.begin(is_new=saved is None)
         run.finish()
         weights = folder.best if folder.best.exists() else folder.last
         if processes.is_first:
-            if run.dataset.validation:
-                settings = recipe.detector_settings(str(processes.device))
-                calibrate_weights(weights, run.dataset.validation, settings)
-            else:
-                logger.warning("the weights are left uncalibrated: there is no validation set")
+            run.calibrate(weights)
             logger.info("done; run it with --weights %s", weights)
     return weights
 
@@ -68,7 +66,17 @@ class _Run:
 
     def begin(self, is_new: bool) -> None:
         if is_new:
+            device = str(self.processes.device)
+            self.progress.copied_labels = copied_labels(
+                self.recipe, self.dataset.validation, device
+            )
             self.folder.clear()
+        if self.progress.copied_labels:
+            logger.warning(
+                "%s, so this run is neither scored nor calibrated, and its last weights count as "
+                "the best. Give --validation with labels drawn on `augpod unpack --no-prefill`",
+                self.progress.copied_labels,
+            )
         self.folder.save_recipe(self.recipe)
         logger.info(
             "%s on %s from step %d: %d classes, %d images to learn from, %d to score on",
@@ -96,6 +104,13 @@ class _Run:
                     f"training diverged after {self.progress.step} steps: {error}. Checkpoints "
                     "are untouched; try a lower --learning-rate or --precision float32"
                 ) from error
+
+    def calibrate(self, weights: Path) -> None:
+        if self.progress.copied_labels:
+            logger.warning("the weights are left uncalibrated: %s", self.progress.copied_labels)
+            return
+        settings = self.recipe.detector_settings(str(self.processes.device))
+        calibrate_weights(weights, self.dataset.validation, settings)
 
     def _loop(self, monitor: Monitor | None) -> None:
         """Only the first process has a monitor, and it alone writes files."""
@@ -131,7 +146,9 @@ class _Run:
     def _checkpoint(self, monitor: Monitor, validates: bool) -> None:
         network, recipe, progress = self.learner.network, self.recipe, self.progress
         save_network(network, self.folder.last, recipe.half)
-        if validates and self.dataset.validation:
+        if progress.copied_labels:
+            save_network(network, self.folder.best, recipe.half)
+        elif validates and self.dataset.validation:
             settings = recipe.detector_settings(str(self.processes.device))
             scores = validation_scores(network, self.dataset.validation, settings)
             merit = (getattr(scores, recipe.best_by) or 0.0, scores.map or 0.0, scores.pdq)

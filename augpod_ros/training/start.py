@@ -1,5 +1,7 @@
 """The network that a run starts from, and which parts of it learn."""
 
+from pathlib import Path
+
 import torch
 from torch import nn
 
@@ -9,6 +11,7 @@ from augpod_ros.models.architecture import DENSE_FAMILIES, RCNN_FAMILIES, Archit
 from augpod_ros.models.backbones import Stages
 from augpod_ros.models.catalog import weights_path
 from augpod_ros.models.checkpoints import build_network, load_network
+from augpod_ros.models.dense.network import DenseNetwork
 from augpod_ros.models.network import Network
 from augpod_ros.models.transfer import adopt_weights
 from augpod_ros.training.recipe import BACKBONE_PARTS, Recipe
@@ -18,7 +21,8 @@ _NEAREST_PRETRAINED = {"cascade": "maskrcnn", "htc": "maskrcnn"}
 
 
 def starting_network(recipe: Recipe, class_names: tuple[str, ...]) -> Network:
-    source = _source(recipe)
+    path = starting_weights(recipe)
+    source = load_network(path) if path else None
     base = source.architecture if source else Architecture()
     family = recipe.model.removesuffix("-tiny") if recipe.model else base.family
     if base.family not in (*RCNN_FAMILIES, *DENSE_FAMILIES):
@@ -35,6 +39,9 @@ def starting_network(recipe: Recipe, class_names: tuple[str, ...]) -> Network:
         _check_fcos_knows(class_names, base)
     torch.manual_seed(recipe.seed)
     network = build_network(architecture)
+    if isinstance(source, DenseNetwork) and base.uadet_design != architecture.uadet_design:
+        # The same layers mean something else in the other design, so they start afresh.
+        source.uadet.classes = source.uadet.boxes = None
     if source:
         adopt_weights(network, source)
     elif recipe.start == "imagenet":
@@ -42,10 +49,10 @@ def starting_network(recipe: Recipe, class_names: tuple[str, ...]) -> Network:
     return network
 
 
-def _source(recipe: Recipe) -> Network | None:
+def starting_weights(recipe: Recipe) -> Path | None:
     if recipe.weights or recipe.start == "pretrained":
         model = _NEAREST_PRETRAINED.get(recipe.model or "", recipe.model)
-        return load_network(weights_path(model, recipe.weights))
+        return weights_path(model, recipe.weights)
     if recipe.model and recipe.model.endswith("-tiny"):
         raise InputError(
             f"{recipe.model} names embedded weights; to train them anew, use the recipe "

@@ -28,6 +28,8 @@ def lively_network(family="uadet", **changes):
             if any(part in name for part in ("cls_logits", "bbox_", "sigma", "output")):
                 parameter += 0.1 * torch.randn_like(parameter)
         network.head.classification_head.cls_logits.bias += 2
+        if network.uadet.follows_paper and network.uadet.classes:
+            network.uadet.classes.output.bias += 2
     if network.uadet.sigma is not None:
         network.uadet.sigma_is_trained.fill_(True)
     return network

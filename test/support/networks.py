@@ -12,6 +12,7 @@ FAMILIES = (*RCNN_FAMILIES, *DENSE_FAMILIES, "detr")
 _VARIANTS = {
     "fasterrcnn": {"rcnn_version": 2, "unused_slots": 2},
     "fcos": {"deformable": True},
+    "uadet": {"uadet_design": "paper"},  # uadet-tiny has the other design
 }
 
 

@@ -64,6 +64,13 @@ def test_dark_images_are_corrected_as_at_inference(gamma):
     assert image.mean() > 2 * dark.mean()
 
 
+def test_augpod_learns_from_dark_images_as_they_are():
+    dark = FRAME.read_image() // 8
+    frame = replace(FRAME, read_image=dark.copy)
+    image, _ = example(frame, flip=False, gamma=0.4, correct_examples=False)
+    np.testing.assert_array_equal(image, dark)
+
+
 def test_an_epoch_shows_every_image_and_keeps_upright_ones_together():
     frames = shape_frames(4) + shape_frames(4, width=64, height=96)
     first, second = (epoch_order(frames, Recipe(batch_size=2), epoch) for epoch in (0, 1))

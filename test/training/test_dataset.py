@@ -59,6 +59,7 @@ def test_a_bag_stays_on_disk_and_its_end_is_held_out(tmp_path):
     assert held < 2 * frames[0].read_image().nbytes
     for loaded, original in zip(dataset.validation, frames[-2:], strict=True):
         np.testing.assert_array_equal(loaded.read_image(), original.read_image())
+    assert [path.name for path in tmp_path.iterdir()] == ["bag"]  # so a kill can leave nothing
 
 
 @pytest.mark.parametrize("format", WRITERS)

@@ -22,7 +22,7 @@ def test_what_a_killed_run_left_is_cleared_by_the_next(tmp_path):
     (tmp_path / ".partial-unmarked").mkdir()
     (tmp_path / ".partial-unmarked" / folder.last.name).touch()
     assert len(list(tmp_path.glob(".partial-*"))) == 2
-    with folder.locked(), folder.scratch():
+    with folder.locked():
         pass
     assert not list(tmp_path.glob(".partial-*"))
 

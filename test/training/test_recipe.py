@@ -15,6 +15,14 @@ def test_augpod_is_the_papers_recipe():
     assert recipe.classes == CHALLENGE_CLASSES
     assert (recipe.batch_size, recipe.momentum, recipe.weight_decay) == (2, 0.9, 1e-4)
     assert [recipe.rate_at(139_999), recipe.rate_at(140_000)] == pytest.approx([1e-3, 1e-4])
+    assert (recipe.steps, recipe.max_gradient_norm, recipe.correct_examples) == (87_500, 0, False)
+
+
+@pytest.mark.parametrize("name", ["uadet-90k", "uadet-180k"])
+def test_uadets_recipes_add_nothing_to_the_paper(name):
+    values = read_recipe(name).as_values()
+    assert (values["uadet_design"], values["gamma"]) == ("paper", 1)
+    assert not any(values[key] for key in ("dropout", "max_gradient_norm", "brightness", "noise"))
 
 
 def test_the_rate_warms_up_and_follows_a_cosine():
@@ -40,7 +48,8 @@ def test_values_survive_a_round_trip(recipe):
         ("backbone: resnet5", "did you mean 'resnet50'"),
         ("steps: 1.5", "steps must be a whole number"),
         ("decay_steps: [140K]", "decay_steps must be whole numbers"),
-        ("model: detr", "unknown model 'detr'"),
+        ("model: detr", "DETR cannot be trained here"),
+        ("model: yolox", "yolox cannot be trained here"),
         ("format_version: 2", "format_version 1 only"),
     ],
 )

@@ -24,6 +24,16 @@ def test_fcos_weights_start_a_uadet_on_some_of_their_classes(fcos_file):
     assert torch.equal(ours.weight[0], theirs.weight[2])
 
 
+def test_the_other_designs_refinement_starts_afresh(tmp_path):
+    source = lively_network()
+    save_network(source, tmp_path / "residual.safetensors")
+    recipe = Recipe(weights=tmp_path / "residual.safetensors")
+    uadet = starting_network(recipe.with_values({"uadet_design": "paper"}), ("cup",)).uadet
+    assert torch.equal(uadet.sigma.weight, source.uadet.sigma.weight)
+    assert uadet.classes.output.bias.sigmoid().item() == pytest.approx(0.01)
+    assert not uadet.boxes.output.weight.any()
+
+
 def test_weights_of_another_backbone_are_refused(fcos_file):
     recipe = Recipe(weights=fcos_file).with_values({"backbone": "resnet50"})
     with pytest.raises(InputError, match="have a resnet18 backbone"):

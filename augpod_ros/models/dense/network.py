@@ -173,8 +173,8 @@ def _refined_everywhere(
         return None
     mixed = []
     for index, level in enumerate(levels):
-        sigma = sigma_of(sigma_logits[index].movedim(1, -1)) if sigma_logits else None
-        mixed.append(branch(level.movedim(1, -1), sigma).movedim(-1, 1))
+        sigma = sigma_of(sigma_logits[index].permute(0, 2, 3, 1)) if sigma_logits else None
+        mixed.append(branch(level.permute(0, 2, 3, 1), sigma).permute(0, 3, 1, 2))
     return everywhere(mixed, branch.dropout, [branch.output])
 
 

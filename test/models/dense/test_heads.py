@@ -29,8 +29,30 @@ def test_attention_has_the_papers_widths():
 
 def test_final_class_probability_is_the_geometric_mean():
     first, refined = torch.tensor([0.9]).logit(), torch.tensor([0.4]).logit()
-    found = Predictions(first, None, None, class_residuals=refined - first)
+    found = Predictions(first, None, None, refined_logits=refined)
     assert found.class_probs().item() == pytest.approx(0.6)
+
+
+def losses_on_one_box(network):
+    box, label = torch.tensor([[8.0, 8.0, 40.0, 40.0]]), torch.tensor([1])
+    target = Target(box, label, torch.zeros(1, 64, 64), torch.tensor([False]), box[:0])
+    return network.train()(torch.randn(1, 3, 64, 64), [(64, 64)], [target])
+
+
+@pytest.mark.parametrize(("design", "shapes_sigma"), [("paper", True), ("residual", False)])
+@pytest.mark.parametrize("loss", ["refined_class", "refined_box"])
+def test_refinement_shapes_sigma_in_the_paper_and_never_the_first_box(design, shapes_sigma, loss):
+    network = small_network(uadet_design=design)
+    for branch in (network.uadet.classes, network.uadet.boxes):
+        torch.nn.init.normal_(branch.output.weight, std=0.1)
+    losses_on_one_box(network)[loss].backward()
+
+    def is_pulled(layer):
+        return layer.weight.grad is not None and bool(layer.weight.grad.any())
+
+    assert is_pulled(network.uadet.sigma) == shapes_sigma
+    assert not is_pulled(network.head.classification_head.cls_logits)
+    assert not is_pulled(network.head.regression_head.bbox_reg)
 
 
 FCOS_LOSSES = {"class", "box", "centerness"}
@@ -45,16 +67,15 @@ EVERYTHING = {"gaussian", "refined_class", "refined_box"}
         ({"class_refinement": False, "box_refinement": False}, {"gaussian"}),
         ({"box_refinement": False}, {"gaussian", "refined_class"}),
         ({}, EVERYTHING),
+        ({"uadet_design": "residual"}, EVERYTHING),
         ({"attention": False}, EVERYTHING),
         ({"uncertainty": False}, EVERYTHING - {"gaussian"}),
         ({"deformable": True}, EVERYTHING),
     ],
 )
 def test_each_row_of_the_ablations_trains_all_its_weights(switches, added_losses):
-    network = small_network(**switches).train()
-    box, label = torch.tensor([[8.0, 8.0, 40.0, 40.0]]), torch.tensor([1])
-    target = Target(box, label, torch.zeros(1, 64, 64), torch.tensor([False]), box[:0])
-    losses = network(torch.randn(1, 3, 64, 64), [(64, 64)], [target])
+    network = small_network(**{"uadet_design": "paper"} | switches)
+    losses = losses_on_one_box(network)
     sum(losses.values()).backward()
     assert set(losses) == FCOS_LOSSES | added_losses
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())

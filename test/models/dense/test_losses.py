@@ -29,7 +29,7 @@ def predictions(distances=DISTANCES):
         distances=torch.tensor([distances], requires_grad=True),
         centerness_logits=torch.zeros(1, 3, 1),
         sigma=torch.full((1, 3, 4), 0.5),
-        class_residuals=torch.full((1, 3, 1), math.log(3), requires_grad=True),  # p* = 0.75
+        refined_logits=torch.full((1, 3, 1), math.log(3), requires_grad=True),  # p* = 0.75
         offsets=torch.tensor([[[0.0, 0.0, 0.2, 0.1]] * 3], requires_grad=True),
     )
 
