@@ -1,5 +1,6 @@
 """Class lists, and matching classes by name."""
 
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -59,8 +60,9 @@ def listed_classes(given: str) -> tuple[str, ...]:
 
 
 def spelling_key(name: str) -> str:
-    """Equal for two spellings of one name: case, spaces, '_' and '-' are ignored."""
-    return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    """Equal for two spellings of one name: case, Unicode form, spaces, '_' and '-' aside."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(folded.replace("_", " ").replace("-", " ").split())
 
 
 @lru_cache(maxsize=4096)

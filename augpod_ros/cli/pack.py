@@ -2,9 +2,14 @@
 
 import argparse
 import logging
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from augpod_ros.cli.inputs import add_input_flags, open_input
+
+if TYPE_CHECKING:
+    from augpod_ros.frames import Frame
 
 logger = logging.getLogger(__name__)
 
@@ -34,13 +39,20 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_not_an_input(arguments.out, arguments.input, arguments.truth)
     source = open_input(arguments, with_geometry=True)
-    frames = with_progress(decoded(source), "Packing", source.count)
+    labelled = 0
+
+    def sound_frames() -> "Iterator[Frame]":
+        nonlocal labelled
+        for frame in with_progress(decoded(source), "Packing", source.count):
+            if frame.read_image:
+                labelled += frame.truth is not None
+                yield frame
+
     count = write_bag(
-        (frame for frame in frames if frame.read_image),
+        sound_frames(),
         arguments.out,
         compressed=arguments.compressed,
         overwrite=arguments.overwrite,
         categories=source.categories,
     )
-    labels = "with their labels" if source.class_names else "without labels"
-    logger.info("wrote %d frames %s to %s", count, labels, arguments.out)
+    logger.info("wrote %d frames, %d of them labelled, to %s", count, labelled, arguments.out)

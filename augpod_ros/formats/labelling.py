@@ -27,12 +27,15 @@ def attach_truth(frames: FrameSource, labels: FrameSource, in_label_order: bool)
 
     def matches() -> Iterator[tuple[int, Frame]]:
         index, example = frames.name_index(entry.name for entry in entries), ""
+        empty = 0
         for frame in frames:
             example = example or frame.name
             with located(labels.path):
                 found = index.take(frame)
             if found is None:
-                yield len(entries), _unlisted(frame, labels)
+                unlisted = _unlisted(frame, labels)
+                empty += unlisted.truth is not None
+                yield len(entries), unlisted
             else:
                 yield found, _labelled(frame, entries[found])
         left = index.left_over()
@@ -40,6 +43,11 @@ def attach_truth(frames: FrameSource, labels: FrameSource, in_label_order: bool)
             raise InputError(
                 f"{labels.path}: none of its images, such as '{left[0]}', is a frame of "
                 f"{frames.path}, such as '{example}'"
+            )
+        if empty:
+            logger.warning(
+                "%s: has no file for %d pictures of %s, which in YOLO means no objects",
+                *(labels.path, empty, frames.path),
             )
         if left:
             logger.warning(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from augpod_ros.errors import InputError, suggestion
 from augpod_ros.formats.bags.layout import is_bag
-from augpod_ros.formats.coco.results import result_pairs, write_results
+from augpod_ros.formats.coco.results import result_pairs, results_in_dataset, write_results
 from augpod_ros.formats.core.class_numbers import Categories
 from augpod_ros.formats.core.documents import read_json
 from augpod_ros.formats.core.frame_source import FrameSource, Pair
@@ -57,6 +57,9 @@ def _pairs(
             return folder_pairs(frames, path)
         return prediction_pairs(frames, path, given)
     document = read_json(path)
+    if isinstance(document, dict) and "annotations" in document:
+        document, stated = results_in_dataset(document, path)
+        given = given or stated
     if isinstance(document, list):
         return result_pairs(frames, document, path, coco_box_plus_one, given)
     return submission_pairs(frames, Submission(document, path))

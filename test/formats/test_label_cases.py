@@ -102,7 +102,8 @@ def test_labels_of_resized_pictures_are_refused(case, augpod, frames, size):
 
 
 @pytest.mark.parametrize(
-    "names", [("person", "Person"), ("person", "person"), ("PERSON ", "per_son")]
+    "names",
+    [("person", "Person"), ("person", "person"), ("PERSON ", "per_son"), ("\uff50erson", "person")],
 )
 @pytest.mark.parametrize("used", [0, 1])
 def test_twin_categories_are_one_class(case, score, names, used):
@@ -148,6 +149,31 @@ def test_an_export_without_the_picture_of_its_empty_task_can_be_packed(case, aug
     edit("export/result.json", lambda document: document["images"][0].update(file_name=photo.name))
     assert augpod("pack", "export", "--out", "bag").status == 0
     assert [len(frame.truth.objects) for frame in open_frames(Path("bag"))] == [1]
+
+
+@pytest.mark.parametrize("width", [float("nan"), "n/a", -1])
+def test_an_odd_size_costs_one_frame(case, score, width):
+    case("empty-task")
+    edit("export/result.json", lambda file: file["images"][1].update(width=width, height=48))
+    for photo in Path("photos").iterdir():
+        shutil.copy(photo, f"export/cb0618f6-{photo.name}")
+    scores = score("export/result.json", "found.json")
+    assert (scores["pdq"], scores["frames"]) == (pytest.approx(1), 1)
+
+
+def test_detections_in_the_form_of_a_dataset(case, score, augpod):
+    case("ultralytics")
+    shutil.copy("named.json", "found.json")
+    assert "no scores" in augpod("eval", "named.json", "--detections", "found.json").err
+
+    def renumber(document):
+        for entry in document["images"] + document["categories"]:
+            entry["id"] += 1
+        for entry in document["annotations"]:
+            entry.update(score=1, **{key: entry[key] + 1 for key in ("image_id", "category_id")})
+
+    edit("found.json", renumber)
+    assert score("named.json", "found.json")["pdq"] == pytest.approx(1)
 
 
 def test_corrected_labels_win_over_a_bag_beside_them(case, augpod):

@@ -92,7 +92,7 @@ def test_yolo_rows_that_mean_something_else(tmp_path, row, cause):
         boxes(tmp_path)
 
 
-def test_yolo_labels_apart_from_their_pictures(tmp_path):
+def test_yolo_labels_apart_from_their_pictures(tmp_path, caplog):
     put(tmp_path / "export/a.txt", ROW)
     for name in "ab":
         put(tmp_path / f"photos/{name}.png", PICTURE)
@@ -100,6 +100,7 @@ def test_yolo_labels_apart_from_their_pictures(tmp_path):
         open_frames(tmp_path / "export")
     put(tmp_path / "export/classes.txt", "cup")
     assert boxes(tmp_path / "photos", truth=tmp_path / "export") == [[BOX], []]
+    assert "has no file for 1 pictures" in caplog.text
     with pytest.raises(InputError, match="need their pictures"):
         boxes(tmp_path / "export")
 

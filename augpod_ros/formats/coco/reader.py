@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,8 +22,8 @@ from augpod_ros.formats.core.lookup import PictureLookup
 from augpod_ros.formats.core.masks import runs_from_segmentation
 from augpod_ros.formats.core.names import natural_key, stamp_in_name
 from augpod_ros.formats.core.shapes import box_between, turned_box
+from augpod_ros.formats.core.sheets import stated_size
 from augpod_ros.frames import Camera, Frame, RgbImage
-from augpod_ros.limits import check_image_size
 from augpod_ros.truth import Truth, TruthObject, box_from_runs
 
 logger = logging.getLogger(__name__)
@@ -105,7 +106,9 @@ class _Dataset:
         name, picture = _file_name(image), None
         if self._has_pictures:
             path = self._find(name) or Path(self._folders[0], name)
-            picture = ImageFile(path, _stated_size(image))
+            picture = ImageFile(path)
+            with suppress(ValueError, OverflowError):  # which costs the frame its labels, later
+                picture = ImageFile(path, _stated_size(image))
         # The name comes first: a tool written in JavaScript rounds so large a number.
         stamps = (stamp_in_name(name), image.get("stamp_ns"), self._videos.stamp_ns(image))
         return Frame(
@@ -190,11 +193,7 @@ def _file_name(image: Entry) -> str:
 
 
 def _stated_size(image: Entry) -> tuple[int, int] | None:
-    if not (image.get("width") and image.get("height")):
-        return None
-    size = int(image["width"]), int(image["height"])
-    check_image_size(*size)
-    return size
+    return stated_size(image.get("width"), image.get("height"))
 
 
 def _image_folders(path: Path) -> list[str]:

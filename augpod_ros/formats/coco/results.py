@@ -76,6 +76,19 @@ def result_pairs(
         )
 
 
+def results_in_dataset(document: Entry, path: Path) -> tuple[list[Entry], Categories]:
+    """Some tools write detections as a dataset whose annotations have scores."""
+    with located(path):
+        if not all("score" in entry for entry in document["annotations"]):
+            raise InputError("its annotations have no scores; give labels with --truth")
+        names = {id_key(image["id"]): image["file_name"] for image in document["images"]}
+        entries = [
+            entry | {"file_name": names[id_key(entry["image_id"])]}
+            for entry in document["annotations"]
+        ]
+        return entries, {entry["id"]: str(entry["name"]) for entry in document["categories"]}
+
+
 def write_results(pairs: Iterable[Pair], path: Path, categories: Categories) -> None:
     """A list has no head, so its last entry names the frames in which nothing was found."""
     empty: list[str] = []

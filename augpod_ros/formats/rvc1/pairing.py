@@ -29,7 +29,7 @@ def folder_pairs(frames: Iterable[Frame], folder: Path) -> Iterator[Pair]:
     """A sequence that has no file is unanswered."""
     files = {path.name: path for path in sorted(folder.glob("*.json"), key=natural_key)}
     if not files:
-        raise InputError(f"{folder}: holds no bag and no RVC1 submission (.json)")
+        raise InputError(f"{folder}: holds no bag, RVC1 submission (.json) or YOLO predictions")
     total = len(files)
     for sequence, group in groupby(frames, lambda frame: frame.sequence):
         name = next(iter(files)) if not sequence and len(files) == 1 else sequence_file(sequence)
