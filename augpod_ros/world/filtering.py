@@ -8,15 +8,19 @@ hides a part. Without it, a table that comes into view would seem to move.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import softmax
 
 from augpod_ros.world.transforms import Array
 
-_FIRST_SPEEDS = np.array([0.3, 1.0])  # metres a second: calm, agile
-_AGILITY = np.array([0.001, 0.3])  # the variance that a speed gains in a second
-_FIRST_WEIGHTS = np.array([0.7, 0.3])
-_SWITCH_RATES = np.array([0.02, 0.1])  # a second, out of each mode
-_SLIDE_SECONDS = 1.0
+Flags = NDArray[np.bool_]  # (N,)
+
+_FIRST_SPEEDS = np.array([0.04, 0.7])  # metres a second: calm, agile
+_AGILITY = np.array([0.0002, 0.3])  # the variance that a speed gains in a second
+# The first row is for most things, and the second for those that move by themselves.
+_FIRST_WEIGHTS = np.array([[0.8, 0.2], [0.3, 0.7]])
+_SWITCH_RATES = np.array([[0.02, 0.2], [0.5, 0.2]])  # a second, out of each mode
+_SLIDE_SECONDS = 1.3
 _TAIL = 4.0  # degrees of freedom of the measurements' Student distribution
 
 _EYE = np.eye(3)
@@ -32,7 +36,7 @@ class States(NamedTuple):
     covariances: Array  # (N, 2, 9, 9)
 
 
-def started(centres: Array, jitter: Array, slide: Array) -> States:
+def started(centres: Array, jitter: Array, slide: Array, lively: Flags) -> States:
     """`jitter` and `slide` are the (N, 3, 3) covariances of the two errors of each centre."""
     count = len(centres)
     means, covariances = np.zeros((count, 2, 9)), np.zeros((count, 2, 9, 9))
@@ -40,14 +44,14 @@ def started(centres: Array, jitter: Array, slide: Array) -> States:
     covariances[..., :3, :3] = jitter[:, None]
     covariances[..., 3:6, 3:6] = _FIRST_SPEEDS[:, None, None] ** 2 * _EYE
     covariances += _blocks(np.array([[1.0, 0, -1], [0, 0, 0], [-1, 0, 1]]), slide)[:, None]
-    return States(np.tile(_FIRST_WEIGHTS, (count, 1)), means, covariances)
+    return States(_FIRST_WEIGHTS[lively.astype(int)], means, covariances)
 
 
-def advanced(states: States, seconds: Array, slide: Array) -> States:
+def advanced(states: States, seconds: Array, slide: Array, lively: Flags) -> States:
     """Each track, its own (N,) seconds later."""
-    leaving = (
-        -np.expm1(-_SWITCH_RATES.sum() * seconds)[:, None] * _SWITCH_RATES / sum(_SWITCH_RATES)
-    )
+    rates = _SWITCH_RATES[lively.astype(int)]
+    total = rates.sum(axis=1, keepdims=True)
+    leaving = -np.expm1(-total * seconds[:, None]) * rates / total
     flows = states.weights[:, None] * np.where(np.eye(2), 1 - leaving[:, None], leaving[:, None])
     weights = flows.sum(axis=2) + 1e-300
     means, covariances = _mixed(

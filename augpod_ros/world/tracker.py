@@ -11,14 +11,20 @@ from augpod_ros.detections import NO_TRACK, Detections
 from augpod_ros.errors import InputError
 from augpod_ros.imaging.geometry import Position
 from augpod_ros.world import filtering
-from augpod_ros.world.filtering import States
+from augpod_ros.world.filtering import Flags, States
 from augpod_ros.world.transforms import Array
 
 MEMORY_SECONDS = 5.0  # without depth for longer, a track has no position
 _REORDERED_SECONDS = 0.5  # a stamp that goes back by more is a jump in time
-_JITTER, _SLIDE, _LASTING = 0.1, 0.3, 0.6  # shares of a position's covariance
-_SLIDE_OF_SIZE = 0.05
+_JITTER, _SLIDE, _LASTING = 0.08, 0.22, 0.5  # shares of a position's covariance
+_SLIDE_OF_SIZE = 0.03
+_SLIDE_OF_CUT = 0.2  # more, since the middle of what is seen moves as an object enters the picture
 _LEAST_JITTER = 0.005  # metres
+# These are expected to move. Anything else is followed too, once it is seen to.
+_LIVELY = {
+    *("person", "pedestrian", "bicycle", "car", "motorcycle", "bus", "truck", "train", "forklift"),
+    *("robot", "bird", "cat", "dog", "horse", "sheep", "cow"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +47,7 @@ class Body:
 class _Track(NamedTuple):
     stamp: float
     position: Position  # the last that was measured
+    lively: bool
     state: tuple[Array, ...]  # its row of States
 
 
@@ -67,12 +74,17 @@ class WorldTracker:
         seen.pop(NO_TRACK, None)
         new = {id_: position for id_, position in seen.items() if id_ not in tracks}
         known = {id_: position for id_, position in seen.items() if id_ in tracks}
+        lively = np.array(
+            [detections.class_names[n].lower() in _LIVELY for n in detections.class_ids]
+        )
         if new:
-            tracks |= _kept(new, filtering.started(*_measured(new.values())), stamp)
+            kinds = lively[[position.index for position in new.values()]]
+            states = filtering.started(*_measured(new.values()), kinds)
+            tracks |= _kept(new, states, stamp, lively)
         if known:
             centres, jitter, slide = _measured(known.values())
             states = _advanced([tracks[id_] for id_ in known], stamp, slide)
-            tracks |= _kept(known, filtering.corrected(states, centres, jitter), stamp)
+            tracks |= _kept(known, filtering.corrected(states, centres, jitter), stamp, lively)
         self._stamp, self._tracks = stamp, tracks
 
     def predict(self, ids: Iterable[int], stamp: float) -> dict[int, Body]:
@@ -104,19 +116,24 @@ class WorldTracker:
 
 def _measured(positions: Iterable[Position]) -> tuple[Array, Array, Array]:
     """The centres, and the covariances of their jitter and their slide."""
-    rows = [(p.centre, p.covariance, p.axes * p.size) for p in positions]
+    rows = [
+        (p.centre, p.covariance, p.axes * p.size * (_SLIDE_OF_SIZE + _SLIDE_OF_CUT * p.cut))
+        for p in positions
+    ]
     centres, covariances, edges = map(np.array, zip(*rows, strict=True))
     jitter = _JITTER * covariances + _LEAST_JITTER**2 * np.eye(3)
-    slide = _SLIDE * covariances + _SLIDE_OF_SIZE**2 * edges @ edges.swapaxes(1, 2)
+    slide = _SLIDE * covariances + edges @ edges.swapaxes(1, 2)
     return centres, jitter, slide
 
 
 def _advanced(tracks: list[_Track], stamp: float, slide: Array) -> States:
     states = States(*map(np.array, zip(*(track.state for track in tracks), strict=True)))
     seconds = np.array([max(stamp - track.stamp, 0.0) for track in tracks])
-    return filtering.advanced(states, seconds, slide)
+    return filtering.advanced(states, seconds, slide, np.array([track.lively for track in tracks]))
 
 
-def _kept(positions: dict[int, Position], states: States, stamp: float) -> dict[int, _Track]:
+def _kept(
+    positions: dict[int, Position], states: States, stamp: float, lively: Flags
+) -> dict[int, _Track]:
     rows = zip(positions.items(), zip(*states, strict=True), strict=True)
-    return {id_: _Track(stamp, position, state) for (id_, position), state in rows}
+    return {id_: _Track(stamp, p, lively[p.index], state) for (id_, p), state in rows}

@@ -9,11 +9,11 @@ from augpod_ros.world.tracker import MEMORY_SECONDS, WorldTracker
 SIGMA = 0.05
 
 
-def show(tracker, stamp, centres, sigma=SIGMA):
+def show(tracker, stamp, centres, sigma=SIGMA, name="thing"):
     """`centres` is by id."""
     count = len(centres)
     found = Detections(
-        np.zeros((count, 4)), np.zeros((count, 2, 2, 2)), np.ones((count, 1)), ["thing"]
+        np.zeros((count, 4)), np.zeros((count, 2, 2, 2)), np.ones((count, 1)), [name]
     )
     positions = [
         Position(index, np.array(centre, float), sigma**2 * np.eye(3), np.full(3, 0.4))
@@ -70,3 +70,13 @@ def test_tracks_are_forgotten_with_time_and_when_time_jumps_back():
 def test_detections_need_ids():
     with pytest.raises(InputError, match="through a Tracker"):
         WorldTracker().update(Detections.empty(), [], 0.0)
+
+
+def test_a_person_is_expected_to_move_and_a_chair_is_not():
+    spreads = {}
+    for name in ("Person", "chair"):
+        tracker = WorldTracker()
+        for stamp in np.arange(11) / 5:
+            show(tracker, stamp, {1: (1, 2, 0)}, name=name)
+        spreads[name] = tracker.predict([1], 2)[1].velocity_covariance.trace()
+    assert spreads["Person"] > 2 * spreads["chair"]
