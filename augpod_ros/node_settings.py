@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from augpod_ros.common.declared import Declared, setting
 from augpod_ros.errors import InputError, suggestion
 
-VIEW_PROBLEMS = ("blank", "dark", "saturated", "noisy", "blurred", "frozen")
+VIEW_PROBLEMS = ("blank", "covered", "dark", "saturated", "noisy", "blurred", "frozen")
 
 
 @dataclass(frozen=True)

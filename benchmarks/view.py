@@ -19,12 +19,12 @@ from augpod_ros.frames import Frame, RgbImage
 from augpod_ros.imaging.view_quality import ViewJudge, picture_problem
 
 CONDITIONS = {
-    "motion blur, pixels": (spoiling.shaken, (10, 15, 20, 28, 40)),
-    "defocus, sigma in pixels": (spoiling.defocused, (2, 3, 4, 5.5, 8)),
-    "noise, sigma in grey levels": (spoiling.noisy, (15, 20, 28, 40, 56)),
-    "overexposure, times": (spoiling.overexposed, (3, 4, 6, 9, 14)),
-    "darkness, times": (spoiling.darkened, (10, 14, 20, 28, 40)),
-    "covered share of the lens": (spoiling.covered, (0.5, 0.75, 0.9, 1)),
+    "motion blur, pixels": (spoiling.shaken, (10, 12, 15, 20, 28, 40)),
+    "defocus, sigma in pixels": (spoiling.defocused, (3, 4, 5, 6, 8)),
+    "noise, sigma in grey levels": (spoiling.noisy, (20, 28, 34, 40, 48, 56)),
+    "overexposure, times": (spoiling.overexposed, (3, 4, 5, 6, 9, 14)),
+    "darkness, times": (spoiling.darkened, (14, 20, 24, 28, 40, 56)),
+    "covered share of the lens": (spoiling.covered, (0.4, 0.5, 0.6, 0.75, 1)),
 }
 SIZES = ((320, 240), (640, 480), (1920, 1080), (3840, 2160))
 
@@ -65,7 +65,8 @@ def main() -> None:
         return
     detector = Detector(detector_settings(arguments))
     clean = found_and_flagged(detector, frames)[0]
-    alarms = [bool(picture_problem(frame.read_image())) for frame in every_frame]
+    judge = ViewJudge()
+    alarms = [not judge.judge(f.read_image(), n / 30).clear for n, f in enumerate(every_frame)]
     print(f"{clean} objects found in {len(frames)} frames")
     print_head("condition", "level", "objects still found, %", "frames flagged, %")
     print_row([f"clean, all {len(alarms)} frames", "", 100, hundredths(np.mean(alarms))])
@@ -73,7 +74,7 @@ def main() -> None:
         for level in levels:
             found, flagged = found_and_flagged(detector, frames, spoil, level)
             print_row([name, level, hundredths(found / clean), hundredths(flagged)])
-            if found < clean / 2 and flagged > 0.98:
+            if found < clean / 2 and flagged >= 0.95:
                 break
 
 

@@ -22,14 +22,14 @@ class Samples(NamedTuple):
 
     thumbnail: RgbImage
     bends: Floats  # at each of its pixels, the size of the frame's second difference
-    lines: Floats  # (ways, steps, lines): grey levels along short lines that run every way
+    lines: Floats  # (places, ways, steps): grey levels along short lines that run every way
 
 
 def sample(rgb: RgbImage) -> Samples:
     pixels = np.ascontiguousarray(rgb).view()
     pixels.flags.writeable = False  # numba compiles again for each kind of array
     lines = _interpolated(pixels.reshape(-1), *_layout(*rgb.shape[:2]))
-    return Samples(*_grid(pixels), lines.reshape(_LINES, _WAYS, _STEPS).transpose(1, 2, 0).copy())
+    return Samples(*_grid(pixels), lines.reshape(_LINES, _WAYS, _STEPS))
 
 
 @lru_cache(maxsize=16)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from augpod_ros.common.compiling import compiled
 from augpod_ros.errors import InputError, suggestion
 from augpod_ros.frames import RgbImage
 from augpod_ros.imaging.blankness import is_blank
@@ -22,6 +23,7 @@ REASONS = {
     "blank": "the picture is blank: the lens may be covered",
     "dark": "the picture is too dark to brighten",
     "blurred": "the picture is blurred by motion or out of focus",
+    "covered": "much of the picture shows nothing: the lens may be partly covered",
     "frozen": "the stream is frozen: the same picture keeps coming",
 }
 LASTING_SECONDS = 1.0
@@ -36,6 +38,10 @@ _LEAST_LIT = 0.02  # a dark frame with this share above _DIM has a lamp's spot t
 # An edge's rise over one step, as a share of that over _LAG steps. A ramp gives 1 / _LAG.
 _LEAST_SHARPNESS, _LAG = 0.25, 6
 _LEAST_EDGE = 3.0  # times the noise
+# Shares of the picture. A bare wall has no detail either, but unlike a cover it is seldom dark.
+_DARK_COVER, _ANY_COVER = 0.4, 0.65
+_LEAST_DETAIL, _SPECKS = 18.0, 2  # times the noise, and how many such pixels a cover may have
+_STRIPES = np.tile(np.repeat(np.uint8([80, 160]), 24).reshape(1, -1, 3), (48, 4, 1))
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ class ViewJudge:
             raise InputError(f"unknown view problem '{name}'; {suggestion(name, REASONS)}")
         self._view, self._stamp, self._bad_seconds = View(), math.inf, 0.0
         self._pixels, self._repeats, self._still_seconds = b"", 0, 0.0
-        sample(np.zeros((1, 1, 3), np.uint8))  # compiles now, and not on the first frame
+        picture_problem(_STRIPES)  # compiles now, and not on the first frame
 
     def judge(self, rgb: RgbImage, stamp: float) -> View:
         """`rgb` is as the camera gave it, before any brightening. `stamp` is in seconds."""
@@ -105,19 +111,56 @@ def _problems(samples: Samples) -> list[str]:
     if sharpness is None:
         # Among so few pixels, a speck of noise would pass for an edge.
         return ["blank"] if is_blank(cv2.GaussianBlur(thumbnail, (3, 3), 0)[1:-1, 1:-1]) else []
-    return ["blurred"] if sharpness < _LEAST_SHARPNESS else []
+    found = {"covered": _is_covered(thumbnail, noise), "blurred": sharpness < _LEAST_SHARPNESS}
+    return [name for name, holds in found.items() if holds]
+
+
+@compiled(cache=True)
+def _is_covered(thumbnail: RgbImage, noise: float) -> bool:
+    """Whether a wide strip along one side has no detail."""
+    green = thumbnail[:, :, 1].astype(np.float32)
+    rows, columns = green.shape
+    counts, levels = np.zeros((2, max(rows, columns) - 2)), np.zeros((2, max(rows, columns) - 2))
+    for i in range(1, rows - 1):
+        for j in range(1, columns - 1):
+            beside = green[i - 1, j] + green[i + 1, j] + green[i, j - 1] + green[i, j + 1]
+            detail = abs(beside - 4 * green[i, j]) > _LEAST_DETAIL * max(noise, 0.7)
+            for axis, line in ((0, i - 1), (1, j - 1)):
+                counts[axis, line] += detail
+                levels[axis, line] += green[i, j]
+    for axis, length in ((0, rows - 2), (1, columns - 2)):
+        for first, way in ((0, 1), (length - 1, -1)):
+            plain, specks, light = 0, 0.0, 0.0
+            while plain < length and specks + counts[axis, first + way * plain] <= _SPECKS:
+                specks += counts[axis, first + way * plain]
+                light += levels[axis, first + way * plain]
+                plain += 1
+            is_dark = light * length < levels[axis].sum() * plain
+            if plain >= (_DARK_COVER if is_dark else _ANY_COVER) * length:
+                return True
+    return False
 
 
 def _sharpness(lines: Floats, noise: float) -> float | None:
     """Along the way where it is least, since motion blurs only one way. None without edges."""
-    near, far = (_edge_heights(lines[:, lag:] - lines[:, :-lag], noise) for lag in (1, _LAG))
-    with_edges = far > _LEAST_EDGE * max(noise, 1)
-    return float((near[with_edges] / far[with_edges]).min()) if with_edges.any() else None
+    heights = zip(*(_edge_heights(lines, lag, noise).tolist() for lag in (1, _LAG)), strict=True)
+    least = _LEAST_EDGE * max(noise, 1)
+    return min((near / far for near, far in heights if far > least), default=None)
 
 
-def _edge_heights(rises: Floats, noise: float) -> Floats:
-    """For each way, the 4-norm, which the strongest edges rule, less what noise adds to it."""
-    squares = np.square(rises).reshape(len(rises), -1)
-    fourth = np.einsum("ij,ij->i", squares, squares) / squares.shape[1]
-    # A difference doubles the noise's variance, and interpolation about halves it.
-    return np.maximum(fourth - 6 * noise**2 * squares.mean(axis=1) + 3 * noise**4, 0) ** 0.25
+@compiled(cache=True, fastmath=True)
+def _edge_heights(lines: Floats, lag: int, noise: float) -> Floats:
+    """For each way, the 4-norm of its rises, which the strongest edges rule, less the noise's."""
+    places, ways, steps = lines.shape
+    heights = np.empty(ways, np.float32)
+    for way in range(ways):
+        second = fourth = np.float32(0)
+        for place in range(places):
+            ahead, behind = lines[place, way, lag:], lines[place, way]
+            for step in range(len(ahead)):
+                square = (ahead[step] - behind[step]) ** 2
+                second, fourth = second + square, fourth + square * square
+        # A difference doubles the noise's variance, and interpolation about halves it.
+        mean = (fourth - 6 * noise**2 * second) / (places * (steps - lag)) + 3 * noise**4
+        heights[way] = max(mean, 0) ** 0.25
+    return heights

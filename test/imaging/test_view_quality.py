@@ -43,6 +43,17 @@ def test_each_cause_is_named(problem, spoil):
     assert picture_problem(spoil(day_picture())) == problem
 
 
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize(
+    ("columns", "level", "problem"),
+    [(160, 30, ""), (320, 30, "covered"), (320, 200, ""), (500, 200, "covered")],
+)
+def test_a_partly_covered_lens_is_told_from_a_bare_wall(turns, columns, level, problem):
+    picture = boxes()
+    picture[:, :columns] = level
+    assert picture_problem(captured(np.rot90(picture, turns))) == problem
+
+
 @pytest.mark.parametrize("size", [(320, 240), (1280, 360), (720, 1280), (1920, 1080)])
 def test_blur_counts_in_proportion_to_the_frame(size):
     mild, strong = (cv2.blur(boxes(*size), (max(size) // parts, 1)) for parts in (150, 35))
