@@ -82,11 +82,12 @@ class TransformBuffer:
         wanted = f"no transform from '{source}' to '{target}'"
         with self._lock:
             route = self._route(target, source, stamp_ns or math.inf)
-            if route is None:
-                raise MissingTransform(f"{wanted}: {self._why_apart(target, source)}")
-            if not stamp_ns:
+            if route and not stamp_ns:
                 newest = [self._links[child][-1] for side in route for child in side]
                 stamp_ns = min((item.stamp_ns for item in newest if not item.static), default=0)
+                route = self._route(target, source, stamp_ns or math.inf)  # parents may differ then
+            if route is None:
+                raise MissingTransform(f"{wanted}: {self._why_apart(target, source)}")
             sides = [[self._step(child, stamp_ns, wanted) for child in side] for side in route]
         from_target, from_source = (_joined(steps, stamp_ns) for steps in sides)
         return from_target.inverse() @ from_source

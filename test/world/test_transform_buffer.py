@@ -94,6 +94,12 @@ def test_a_change_of_parent_is_not_interpolated():
     assert pose(buffer, "hand", "cup", 2) == (5, 0, 0)
 
 
+def test_stamp_zero_takes_the_parents_of_its_moment():
+    cup = link("table", "cup", 0, x=1), link("hand", "cup", 2, x=5)
+    buffer = filled(*cup, link("room", "table"), link("room", "hand", 1, x=10))
+    assert pose(buffer, "room", "cup") == (1, 0, 0)
+
+
 def test_the_last_word_wins():
     buffer = filled(link("a", "b", 1, x=1), link("a", "b", 1, x=2))
     assert pose(buffer, "a", "b", 1) == (2, 0, 0)
