@@ -4,12 +4,15 @@ import argparse
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import cv2
+
 from augpod_ros.cli.flags import add_detector_flags
+from augpod_ros.common.paths import DEMO_DRIVE
 from augpod_ros.detector import Detector
 from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.evaluation.scores import Scores
 from augpod_ros.formats.sources import open_frames
-from augpod_ros.frames import Frame
+from augpod_ros.frames import Frame, RgbImage
 from augpod_ros.offline import detect_frames
 
 QUALITY_COLUMNS = ("PDQ", "in 90%", "small", "medium", "large")
@@ -32,6 +35,11 @@ def data_parser(description: str | None) -> argparse.ArgumentParser:
 
 def labelled_frames(path: Path, every: int = 1) -> list[Frame]:
     return list(open_frames(path).labelled())[::every]
+
+
+def camera_pictures() -> list[RgbImage]:
+    """Frames of the demo's drive, at a usual camera's size."""
+    return [cv2.resize(frame.read_image(), (640, 480)) for frame in labelled_frames(DEMO_DRIVE, 5)]
 
 
 def score(detector: Detector, frames: Iterable[Frame]) -> Scores:

@@ -33,7 +33,7 @@ def build(prefix: Path, site_packages: Path) -> None:
             subprocess.run(["cmake", *step], env=environment, stdout=subprocess.DEVNULL, check=True)
         # rosidl's empty file would hide the real package.
         (staged / "python/augpod_ros/__init__.py").unlink()
-        for folder in ("lib", "share"):
+        for folder in ("include", "lib", "share"):
             _install(staged / folder, prefix / folder)
         _install(staged / "python", site_packages)
 

@@ -22,7 +22,7 @@ function(find_or_stand_in package)
       "-DCMAKE_PREFIX_PATH:STRING=${CMAKE_PREFIX_PATH}"
       "-DPython3_EXECUTABLE:FILEPATH=${Python3_EXECUTABLE}"
       "-DPYTHON_INSTALL_DIR:STRING=python")
-  install(DIRECTORY ${staged}/lib ${staged}/share DESTINATION .)
+  install(DIRECTORY ${staged}/include ${staged}/lib ${staged}/share DESTINATION .)
   install(DIRECTORY ${staged}/python/${package} DESTINATION ${python_dir})
 endfunction()
 

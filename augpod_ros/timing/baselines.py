@@ -2,9 +2,12 @@
 
 from copy import deepcopy
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
+from torchvision.models.detection.fcos import FCOS
+from torchvision.models.detection.generalized_rcnn import GeneralizedRCNN
 
 from augpod_ros.frames import RgbImage
 from augpod_ros.imaging.resizing import fitted_size, longest_side
@@ -18,19 +21,30 @@ from augpod_ros.models.rcnn import stock as stock_rcnn
 from augpod_ros.timing.passes import STOCK, STOCK_WITHOUT_MASKS, Pass
 
 
-def stock_passes(weights: Path, input_size: int, device: str) -> dict[str, Pass]:
-    """Frame in, results on the host out. Empty for a model that has no stock form."""
+def stock_model(weights: Path, input_size: int) -> nn.Module | None:
+    """None for a model that has no stock form."""
     network = load_network(weights)
     architecture = network.architecture
     if architecture.family == "detr":
-        return {STOCK: _transformers_pass(weights, input_size, device)}
+        return stock_detr(weights)
     if architecture.family in ("cascade", "htc") or architecture.deformable:
-        return {}
+        return None
     stock = stock_dense if architecture.family in DENSE_FAMILIES else stock_rcnn
-    model = stock.to_torchvision(network).to(device)
+    model = stock.to_torchvision(network)
     model.transform.min_size, model.transform.max_size = (input_size,), longest_side(input_size)
+    return model
+
+
+def stock_passes(weights: Path, input_size: int, device: str) -> dict[str, Pass]:
+    """Frame in, results on the host out."""
+    model: Any = stock_model(weights, input_size)
+    if model is None:
+        return {}
+    model.to(device)
+    if not isinstance(model, GeneralizedRCNN | FCOS):
+        return {STOCK: _transformers_pass(model, input_size, device)}
     passes = {STOCK: _torchvision_pass(model, device)}
-    if network.has_masks:
+    if isinstance(model, GeneralizedRCNN) and model.roi_heads.has_mask():
         boxes_only = deepcopy(model)
         boxes_only.roi_heads.mask_roi_pool = None
         passes[STOCK_WITHOUT_MASKS] = _torchvision_pass(boxes_only, device)
@@ -60,9 +74,7 @@ def stock_detr(weights: Path) -> nn.Module:
     return DetrForObjectDetection.from_pretrained(None, config=config, state_dict=tensors).eval()
 
 
-def _transformers_pass(weights: Path, input_size: int, device: str) -> Pass:
-    model = stock_detr(weights).to(device)
-
+def _transformers_pass(model: nn.Module, input_size: int, device: str) -> Pass:
     @torch.inference_mode()
     def run(image: RgbImage) -> object:
         pixels = torch.from_numpy(image).to(device).permute(2, 0, 1)[None].contiguous().float()

@@ -1,37 +1,53 @@
 """Every family gives torch's answers in every runtime, at sizes that it was not exported at."""
 
 import cv2
+import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from support.drive import day_picture, drive_frames, night_picture
 from support.networks import FAMILIES, lively_weights
 from support.parity import assert_same_answers
 
+from augpod_ros.backends.loading import load_backend
 from augpod_ros.backends.onnx.exporting import trace
 from augpod_ros.detector import Detector
 from augpod_ros.settings import Settings
 
-EVERYTHING = {"device": "cpu", "precision": "float32", "score_threshold": 0, "input_size": 96}
+EXACT = {"device": "cpu", "precision": "float32", "input_size": 96}
+BOXES, CLASSES = np.array([[10.0, 20, 90, 120], [60, 5, 140, 70]]), np.array([0, 2])
 
 
 @pytest.fixture(scope="module", params=FAMILIES)
 def exported(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
-    settings = Settings(weights=str(lively_weights(request.param, folder)), samples=4, **EVERYTHING)
-    export = trace(settings)
+    export = trace(Settings(weights=str(lively_weights(request.param, folder)), samples=4, **EXACT))
     export.save(folder / "model.onnx", export.backend.facts, {})
-    return folder / "model.onnx", Detector(
-        settings, export.backend, masks=export.backend.facts.has_masks
-    )
+    return folder / "model.onnx", export.backend
+
+
+def sample_rows(backend, image):
+    """For each dropout sample, its boxes that count. A unit is a pixel, or a tenth of a chance."""
+    [found] = backend.samples([image])
+    chances = np.dstack([found.scores, found.label_probs])
+    rows = np.dstack([found.boxes, np.sqrt(found.variances), 10 * chances])
+    return [one[scores > 0.05] for one, scores in zip(rows, found.scores, strict=True)]
 
 
 def test_float32_is_the_same_everywhere(exported, runtime, monkeypatch):
+    """Before merging, which a random network's near-ties would decide."""
     path, reference = exported
     monkeypatch.setenv("XDG_CACHE_HOME", str(path.parent))
-    detector = Detector(weights=path, runtime=runtime, masks=reference.has_masks, **EVERYTHING)
-    images = [day_picture(), night_picture(), cv2.resize(day_picture(), (150, 230))]
-    for image in images:
-        assert_same_answers([detector(image)], [reference(image)], sigmas=0.02)
-    assert detector.facts.identity == reference.facts.identity
+    backend = load_backend(Settings(weights=str(path), runtime=runtime, **EXACT))
+    assert backend.facts.identity == reference.facts.identity
+    for image in (day_picture(), cv2.resize(night_picture(), (150, 230))):
+        pairs = zip(sample_rows(backend, image), sample_rows(reference, image), strict=True)
+        gaps = np.concatenate([cdist(*pair, "chebyshev").min(axis=0) for pair in pairs])
+        assert len(gaps) > 10 and np.mean(gaps < 0.05) > 0.9
+        if reference.facts.has_masks:
+            ours, theirs = (
+                one.find([image])[0].make_masks(BOXES, CLASSES) for one in (backend, reference)
+            )
+            assert (ours ^ theirs).sum() < 0.01 * theirs.sum()
 
 
 @pytest.mark.parametrize("model", ["maskrcnn-tiny", "uadet-tiny"])
