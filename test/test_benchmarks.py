@@ -1,11 +1,15 @@
 """Short runs of the benchmark scripts that check something besides time."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from support.ros_platform import needs_ros
+from support.shapes import shape_frames
+
+from augpod_ros.formats.datasets import write_coco_dataset
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 
@@ -29,3 +33,14 @@ def test_positions_agree_with_rendered_depth():
     for row in rows:
         objects, median_cm, _, _, covered, gross = map(float, row.split("|")[3:-1])
         assert objects >= 15 and median_cm < 5 and covered > 80 and gross == 0
+
+
+def test_the_papers_tables_are_printed_and_their_runs_reused(tmp_path):
+    write_coco_dataset(shape_frames(2), data := tmp_path / "shapes")
+    flags = ["--train", data, "--test", data, "--out", tmp_path, "--borrow", "--device", "cpu"]
+    flags += ["--steps", 1, "--batch-size", 2, "--freeze", "stage4"]
+    run("papers.py", "uadet-table-3", *flags, "--seeds", 1)
+    record = tmp_path / "uadet-seed0/scores.json"
+    stored = json.loads(record.read_text())
+    record.write_text(json.dumps(stored | {"scores": [0.5] * 4}))
+    assert "| uadet | 25.0 (0.0 to 50.0) |" in run("papers.py", "uadet-table-3", *flags)

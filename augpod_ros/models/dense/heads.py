@@ -80,7 +80,14 @@ class UncertaintyAttention(nn.Module):
 class Refinement(nn.Module):
     """A branch that corrects FCOS's class scores or its boxes."""
 
-    def __init__(self, architecture: Architecture, group_width: int, output: nn.Conv2d) -> None:
+    def __init__(
+        self,
+        architecture: Architecture,
+        group_width: int,
+        outputs: int,
+        std: float = 0.0,
+        bias: float = 0.0,
+    ) -> None:
         super().__init__()
         channels = architecture.pyramid_channels
         self.attends = architecture.attention and architecture.uncertainty
@@ -91,7 +98,7 @@ class Refinement(nn.Module):
         )
         self.activation = nn.Identity() if architecture.uadet_design == "paper" else nn.ReLU()
         self.dropout = SharedDropout(channels, architecture.dropout)
-        self.output = output
+        self.output = output_conv(channels, outputs, std, bias)
 
     def forward(self, features: Tensor, sigma: Tensor | None) -> Tensor:
         """The (..., channels) input of `dropout` and `output`."""
@@ -118,12 +125,8 @@ class UadetHead(nn.Module):
             self.register_buffer("sigma_is_trained", torch.tensor(False))
         # At the paper's width of 256, the groups have its 256 and 64 channels.
         if architecture.class_refinement:
-            output = (
-                output_conv(channels, classes, bias=_PRIOR_LOGIT)
-                if self.follows_paper
-                else output_conv(channels, classes, std=0)
-            )
-            self.classes = Refinement(architecture, channels, output)
+            start = {"std": 0.01, "bias": _PRIOR_LOGIT} if self.follows_paper else {}
+            self.classes = Refinement(architecture, channels, classes, **start)
         if architecture.box_refinement:
-            output = keep_float32(output_conv(channels, 4, std=0))
-            self.boxes = Refinement(architecture, channels // 4, output)
+            self.boxes = Refinement(architecture, channels // 4, 4)
+            keep_float32(self.boxes.output)
