@@ -1,21 +1,20 @@
 """What a Tracker knows after one frame, and what follows from it for another moment."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from augpod_ros.detections import Detections
-from augpod_ros.tracking import kalman, presence
+from augpod_ros.common.compiling import compiled
+from augpod_ros.tracking import presence
 from augpod_ros.tracking.camera import CameraMotion
+from augpod_ros.tracking.kalman import SPEED, gained_variance, moved_sides
 from augpod_ros.tracking.motion import Motion
-from augpod_ros.tracking.sightings import sightings_of
-from augpod_ros.tracking.table import Table
+from augpod_ros.tracking.records import TRACK, Floats, PerAxis, Records, Table
 from augpod_ros.tracking.tracks import Tracks
 
 
-@dataclass(frozen=True, eq=False)
-class Belief:
+class Belief(NamedTuple):
     """Never changed once it is made, so any thread may read it."""
 
     stamp: float
@@ -29,38 +28,59 @@ class Belief:
 
     @classmethod
     def blank(cls, stamp: float, size: tuple[int, int], class_names: tuple[str, ...]) -> "Belief":
-        nothing = sightings_of(Detections.empty(class_names), Motion(), 1.0)
-        table = Table.born(nothing, 0, stamp, np.zeros(0))
+        table = Table(np.zeros(0, TRACK), np.zeros((0, len(class_names))))
         return cls(stamp, size, class_names, table, CameraMotion.unknown(math.hypot(*size)))
 
     def tracks_at(self, stamp: float, motion: Motion) -> Tracks:
-        table, dt = self.table, stamp - self.stamp
-        corners, gained = kalman.extrapolate(table.means, table.covariances, dt, kalman.AGILITY)
-        shift, shift_variance, camera_speed = self.camera.expected(dt)
-        corners += shift
-        speeds = table.means[:, :, kalman.SPEED : kalman.ERROR].transpose(0, 2, 1) + camera_speed
+        records, dt = self.table.records, stamp - self.stamp
+        lasting = max(1 - (motion.jitter + motion.fading) * min(self.noise_gain, 1), 0.0)
+        scales = float(motion.filtered_scale), lasting, float(motion.predicted_scale)
+        boxes, covariances, velocities = _forecast(records, dt, *self.camera.expected(dt), scales)
 
-        filtered = table.covariances[:, :, [0, 1], [0, 1]].transpose(0, 2, 1)
-        lasting = max(1 - (motion.jitter + motion.fading) * min(self.noise_gain, 1), 0)
-        variances = motion.filtered_scale * filtered
-        variances += motion.predicted_scale * (gained + shift_variance)
-        covariances = motion.filtered_scale * lasting * table.whole_error
-        covariances += variances[..., None] * np.eye(2)
-
-        exists, centres = table.exists * presence.survival(dt), corners.mean(axis=1)
-        inside = ((centres > 0) & (centres < self.size)).all(axis=1) | (table.seen_at == stamp)
-        rows = np.flatnonzero((exists >= table.bar) & inside)
-        labels = table.labels[rows]
+        exists, unseen_for = records["exists"] * presence.survival(dt), stamp - records["seen_at"]
+        centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+        inside = ((centres > 0) & (centres < self.size)).all(axis=1) | (unseen_for == 0)
+        (rows,) = ((exists >= records["bar"]) & inside).nonzero()
+        labels, exists = self.table.labels.take(rows, axis=0), exists[rows]
         return Tracks(
-            ids=table.ids[rows],
-            boxes=corners[rows].reshape(-1, 4),
-            covariances=covariances[rows],
-            velocities=speeds[rows].reshape(-1, 4),
-            existence=exists[rows],
-            unseen_for=np.maximum(stamp - table.seen_at[rows], 0),
-            label_probs=labels * exists[rows, None],
+            ids=records["id"][rows],
+            boxes=boxes.take(rows, axis=0),
+            covariances=covariances.take(rows, axis=0),
+            velocities=velocities.take(rows, axis=0),
+            existence=exists,
+            unseen_for=np.maximum(unseen_for[rows], 0),
+            label_probs=labels * exists[:, None],
             class_ids=labels.argmax(axis=1) if len(rows) else rows,
             class_names=self.class_names,
             calibrated=self.calibrated,
             clear_view=self.clear_view,
         )
+
+
+@compiled(cache=True)
+def _forecast(
+    tracks: Records,
+    dt: float,
+    shift: PerAxis,
+    shift_variance: PerAxis,
+    camera_speed: PerAxis,
+    scales: tuple[float, float, float],
+) -> tuple[Floats, Floats, Floats]:
+    """Boxes, covariances and velocities after `dt` seconds."""
+    filtered_scale, lasting, predicted_scale = scales
+    boxes, velocities = np.empty((len(tracks), 4)), np.empty((len(tracks), 4))
+    covariances = np.empty((len(tracks), 2, 2, 2))
+    for n in range(len(tracks)):
+        track = tracks[n]
+        for k in range(2):
+            for s, side in enumerate(moved_sides(track, k, dt)):
+                boxes[n, 2 * s + k] = side + shift[k]
+                velocities[n, 2 * s + k] = track["mean"][k, SPEED + s] + camera_speed[k]
+                for m in range(2):
+                    covariances[n, s, k, m] = (
+                        filtered_scale * lasting * track["whole_error"][s, k, m]
+                    )
+                gained = gained_variance(track, k, s, dt) + shift_variance[k]
+                covariances[n, s, k, k] += filtered_scale * track["covariance"][k, s, s]
+                covariances[n, s, k, k] += predicted_scale * gained
+    return boxes, covariances, velocities

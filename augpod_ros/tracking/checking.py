@@ -10,8 +10,8 @@ from augpod_ros.detections import Detections
 from augpod_ros.evaluation.matching import match_boxes
 from augpod_ros.evaluation.reliability import CornerTotals
 from augpod_ros.frames import Frame
-from augpod_ros.tracking.kalman import Floats
 from augpod_ros.tracking.motion import Motion
+from augpod_ros.tracking.records import Floats
 from augpod_ros.tracking.tracker import Tracker
 from augpod_ros.truth import Truth
 

@@ -12,8 +12,8 @@ from augpod_ros.detections import Detections
 from augpod_ros.evaluation.matching import match_boxes
 from augpod_ros.frames import Frame
 from augpod_ros.tracking.checking import Step, labelled_runs, misses_of
-from augpod_ros.tracking.kalman import Floats
 from augpod_ros.tracking.motion import SCALES, Motion
+from augpod_ros.tracking.records import Floats
 
 _LEAST_OBJECTS, _LEAST_BOXES = 5, 200  # one object's boxes largely repeat each other
 _LAGS = (1, 2, 3, 5, 8, 13, 21, 34, 55)  # in an object's matched frames

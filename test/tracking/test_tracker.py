@@ -95,6 +95,30 @@ def test_the_silence_of_a_bad_view_proves_nothing():
     assert tracks.existence == pytest.approx(settled().predict(3).existence)
 
 
+def test_low_scores_count_against_a_track_only_in_a_clear_view():
+    for clear_view in (True, False):
+        tracker = settled()
+        for stamp in np.linspace(1.03, 3, 60):
+            tracker.update(found(STANDING, score=0.25), stamp, SIZE, clear_view)
+        assert len(tracker.predict(3)) == (not clear_view)
+
+
+def test_wild_boxes_and_stamps_give_valid_tracks():
+    random, tracker, stamp = np.random.default_rng(0), Tracker(), 0.0
+    starts = random.normal(0, 1, (6, 2)) * 10.0 ** random.integers(7, size=(6, 1))
+    for _ in range(500):
+        stamp += random.choice([0, 1e-6, 0.03, 0.5, 4])
+        boxes = np.hstack([starts, starts + random.choice([0, 1e-3, 40, 1e6], (6, 2))])
+        covariances = random.choice([0, 4, 1e9], (6, 2, 1, 1)) * np.eye(2)
+        scores, calibrated = random.choice([0, 0.3, 1], (6, 1)), bool(random.integers(2))
+        wild = Detections(boxes, covariances, scores, ["any"], calibrated=calibrated)
+        ids = tracker.update(wild[: random.integers(7)], stamp, SIZE).track_ids
+        assert len(set(ids)) == len(ids) and (ids > 0).all()
+        tracks = tracker.predict(stamp + random.choice([-0.1, 0, 1]))
+        assert np.isfinite(tracks.velocities).all()
+        assert (np.linalg.eigvalsh(tracks.as_detections().covariances) > 0).all()
+
+
 def test_without_updates_tracks_widen_and_then_end():
     tracker = settled()
     variances = [tracker.predict(1 + ahead).covariances[0, 0, 0, 0] for ahead in (0, 0.1, 1, 2)]
