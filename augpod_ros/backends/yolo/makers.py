@@ -22,7 +22,7 @@ class Maker:
     score_threshold: float
 
 
-ULTRALYTICS = Maker("yolo", (0, 1, 2), 1 / 255, centres=True, nms_iou=0.7, score_threshold=0.25)
+ULTRALYTICS = Maker("yolo", (0, 1, 2), 1 / 255, centres=True, nms_iou=0.5, score_threshold=0.25)
 YOLOX = Maker("yolox", (2, 1, 0), 1, centres=False, nms_iou=0.45, score_threshold=0.3)
 
 
