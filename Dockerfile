@@ -1,4 +1,4 @@
-# The node on ROS 2 Jazzy. Linted, but never built: see docs/install.md.
+# The node on ROS 2 Jazzy. See docs/install.md.
 FROM ros:jazzy-ros-base
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 WORKDIR /ws
