@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from augpod_ros.frames import RgbImage
 
 _SMALLEST_SIDE = 8
-_GLANCE_SIDE, _COARSEST_SIDE = 48, 12
+_GLANCE_SIDES, _COARSEST_SIDE = (80, 200), 12
 # A third difference is zero on any gradient or vignette, and twice the height at an edge.
 _DIFFERENCE = np.array([[-1, 3, -3, 1]], np.float32)
 _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
@@ -25,15 +25,18 @@ _GRAIN = 1  # halvings over which demosaicing and compression hold noise togethe
 def is_blank(rgb: RgbImage) -> bool:
     if min(rgb.shape[:2]) < _SMALLEST_SIDE:
         return True
-    step = min(rgb.shape[:2]) // _GLANCE_SIDE
     # Nearly every real frame is known from a few of its pixels.
-    return not ((step > 1 and _has_edges(rgb[::step, ::step])) or _has_edges(rgb))
+    steps = dict.fromkeys([*(min(rgb.shape[:2]) // side or 1 for side in _GLANCE_SIDES), 1])
+    return not any(
+        _has_edges(cv2.resize(rgb, None, None, 1 / step, 1 / step, cv2.INTER_NEAREST))
+        for step in steps
+    )
 
 
-def _has_edges(rgb: RgbImage) -> bool:
-    rgb = np.ascontiguousarray(rgb)
+def _has_edges(rgb: np.ndarray) -> bool:
     # No pixel may stand out alone, as a hot one does. A median would give noise heavy tails.
-    level = rgb.clip(cv2.erode(rgb, _NEIGHBOURS), cv2.dilate(rgb, _NEIGHBOURS)).astype(np.float32)
+    lowest, highest = cv2.erode(rgb, _NEIGHBOURS), cv2.dilate(rgb, _NEIGHBOURS)
+    level: np.ndarray = cv2.min(cv2.max(rgb, lowest), highest).astype(np.float32)
     noise, halvings = np.inf, 0
     while True:
         # Noise in rows or columns is stronger one way, so each way has its own level.
