@@ -129,7 +129,7 @@ def main() -> None:
     if path := arguments.yolox:
         passes: dict[str, Pass] = {
             "ours": Detector(model="yolox", weights=path),
-            "ours in ONNX Runtime": Detector(model="yolox", weights=path, runtime="onnxruntime"),
+            "ours in OpenVINO": Detector(model="yolox", weights=path, runtime="openvino"),
             "bare ONNX Runtime": bare_yolox(path),
         }
         compare(path.name, passes, images, 40 * arguments.runs)

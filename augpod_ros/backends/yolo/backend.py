@@ -1,10 +1,13 @@
 """A YOLO's ONNX file as a Backend: one box for each object, with no samples."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
+from augpod_ros.backends.onnx import processor
 from augpod_ros.backends.onnx.files import OnnxFile, inputs_of, shape_of
 from augpod_ros.backends.onnx.runtimes import open_session
 from augpod_ros.backends.onnx.sessions import Graph
@@ -38,7 +41,7 @@ class YoloBackend(Backend):
             fingerprint([file.fingerprint, str(maker), Path(rewriting.__file__)]),
             lambda: rewriting.prepared(file.model, maker),
         )
-        self.engine = session = _Engine(graph, settings, file)
+        self.engine = session = _Engine(graph, _with_fastest_runtime(settings), file)
 
         outputs = session.run(np.full((1, *size, 3), _PADDING, np.uint8))
         shapes = [output.shape for output in outputs]
@@ -105,6 +108,16 @@ class _Engine:
 
     def run(self, canvas: np.ndarray) -> list[np.ndarray]:
         return self.session.run({rewriting.CANVAS: canvas})[: self._outputs]
+
+
+def _with_fastest_runtime(settings: Settings) -> Settings:
+    """On networks this narrow, OpenVINO is ahead only in bfloat16."""
+    in_float32 = settings.precision == "float32" or not (
+        settings.precision or processor.has_bfloat16()
+    )
+    if in_float32 and not settings.runtime and find_spec("onnxruntime"):
+        return replace(settings, runtime="onnxruntime")
+    return settings
 
 
 def _input_size(file: OnnxFile, asked: int | None) -> tuple[Size, int]:
