@@ -60,6 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     handler = logging.StreamHandler()
     handler.setFormatter(_PlainLines("augpod: %(message)s"))
+    handler.addFilter(_NewWarnings())
     logging.basicConfig(handlers=[handler])
     logging.getLogger("augpod_ros").setLevel(logging.INFO)
     try:
@@ -92,6 +93,20 @@ class _Once(argparse.Action):
 class _PlainLines(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         return printable(super().formatMessage(record))
+
+
+class _NewWarnings(logging.Filter):
+    """Frames may be gone through several times, and each pass would warn again."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._given: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self._given
+        if record.levelno >= logging.WARNING:
+            self._given.add(record.getMessage())
+        return is_new
 
 
 class _Ended(KeyboardInterrupt):

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from support.label_files import CUP, put, write_yolo, yolo_row
 from support.recordings import frame
 
 from augpod_ros.formats.datasets import write_coco_dataset
@@ -48,3 +49,12 @@ def test_names_cannot_steer_the_terminal(tmp_path):
 def test_a_second_file_for_one_flag_is_refused(augpod):
     outcome = augpod("eval", "--truth", "a", "--truth", "b")
     assert outcome.status == 1 and "--truth is given twice ('a' and 'b')" in outcome.err
+
+
+def test_a_warning_is_given_once_however_often_the_frames_are_read(tmp_path):
+    write_yolo(tmp_path, dict.fromkeys("abc", CUP))
+    (tmp_path / "images/val/c.png").unlink()
+    found = put(tmp_path / "runs/a.txt", yolo_row(*CUP[0]) + " 0.9").parent
+    words = [sys.executable, "-m", "augpod_ros.cli", "unpack", tmp_path, "--detections", found]
+    outcome = subprocess.run([*words, "--out", tmp_path / "out"], capture_output=True, text=True)
+    assert outcome.stderr.count("have no picture that can be read") == 1

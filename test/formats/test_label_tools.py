@@ -15,6 +15,7 @@ from support.label_files import (
     write_coco,
     write_voc,
     write_yolo,
+    yolo_row,
 )
 
 from augpod_ros.errors import InputError
@@ -210,6 +211,16 @@ def test_cvat_tracks_label_the_frames_of_a_recording(tmp_path):
     assert [item.track_id for item in objects(labels)] == [4] * 3
     with pytest.raises(InputError, match="none of its images"):  # 10.png sorts before 5.png
         boxes(tmp_path / "numbered", truth=labels)
+
+
+def test_cvats_tracks_score_a_tracker(tmp_path, augpod):
+    track = f'<track id="4" label="cup">{key(0, 20)}{key(9, 20)}</track>'
+    labels = put(tmp_path / "annotations.xml", cvat_xml(track, f"<size>10</size>{SIZE}"))
+    for number in range(10):
+        put(tmp_path / f"found/frame_{number:06d}.txt", yolo_row("cup", (20, 0, 25, 5)) + " 0.9")
+    found, out = ("--detections", tmp_path / "found"), tmp_path / "tracks.json"
+    assert augpod("track", labels, *found, "--frame-rate", 10, "--out", out).status == 0
+    assert augpod("eval", labels, "--detections", out, "--json").json["idf1"] > 0.9
 
 
 def test_a_skeleton_and_an_odd_box_do_not_reject_a_video(tmp_path, caplog):

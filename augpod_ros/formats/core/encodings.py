@@ -150,9 +150,11 @@ def _nv24(message: Any) -> RgbImage:
     rows = _rows(message, 3 * height, step, step)
     colour = rows[height:].reshape(height, 2 * step)[:, : 2 * width].reshape(height, width, 2)
     # OpenCV has video's range only for pairs of pixels that share a colour, so send each twice.
-    pairs = np.dstack([rows[:height, :width], colour])[..., [0, 1, 0, 2]]
+    brightness, (u, v) = rows[:height, :width], cv2.split(colour)
+    pairs = np.asarray(cv2.merge([brightness, u, brightness, v]), np.uint8)
     doubled = _converted(pairs.reshape(height, 2 * width, 2), cv2.COLOR_YUV2RGB_YUYV, "nv24")
-    return np.ascontiguousarray(doubled[:, ::2])
+    halved = cv2.resize(doubled, (width, height), interpolation=cv2.INTER_NEAREST)
+    return np.asarray(halved, np.uint8)
 
 
 def rgb_from_plane(plane: NDArray[np.uint8], encoding: str) -> RgbImage:
