@@ -41,6 +41,7 @@ _LEAST_EDGE = 3.0  # times the noise
 # Shares of the picture. A bare wall has no detail either, but unlike a cover it is seldom dark.
 _DARK_COVER, _ANY_COVER = 0.4, 0.65
 _LEAST_DETAIL, _SPECKS = 18.0, 2  # times the noise, and how many such pixels a cover may have
+_LEAST_DETAILS = 12  # with fewer, noise or dim light may be what hides the others
 _STRIPES = np.tile(np.repeat(np.uint8([80, 160]), 24).reshape(1, -1, 3), (48, 4, 1))
 
 
@@ -117,7 +118,7 @@ def _problems(samples: Samples) -> list[str]:
 
 @compiled(cache=True)
 def _is_covered(thumbnail: RgbImage, noise: float) -> bool:
-    """Whether a wide strip along one side has no detail."""
+    """Whether a wide strip along one side has no detail, while the rest has some."""
     green = thumbnail[:, :, 1].astype(np.float32)
     rows, columns = green.shape
     counts, levels = np.zeros((2, max(rows, columns) - 2)), np.zeros((2, max(rows, columns) - 2))
@@ -128,6 +129,8 @@ def _is_covered(thumbnail: RgbImage, noise: float) -> bool:
             for axis, line in ((0, i - 1), (1, j - 1)):
                 counts[axis, line] += detail
                 levels[axis, line] += green[i, j]
+    if counts[0].sum() < _LEAST_DETAILS:
+        return False
     for axis, length in ((0, rows - 2), (1, columns - 2)):
         for first, way in ((0, 1), (length - 1, -1)):
             plain, specks, light = 0, 0.0, 0.0

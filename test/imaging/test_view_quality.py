@@ -28,6 +28,7 @@ def test_the_drive_is_clear_by_day_and_by_night():
     [
         ("", lambda rgb: captured(cv2.GaussianBlur(rgb, (0, 0), 0.5), 10)),
         ("", lambda rgb: captured(rgb / 6)),
+        ("", lambda rgb: captured(rgb, 20)),
         ("blurred", lambda rgb: captured(cv2.blur(rgb, (9, 1)))),
         ("blurred", lambda rgb: captured(cv2.filter2D(rgb, -1, np.eye(7) / 7), 4)),
         ("blurred", lambda rgb: captured(cv2.GaussianBlur(rgb, (0, 0), 2.5))),
