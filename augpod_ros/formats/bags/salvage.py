@@ -95,7 +95,7 @@ def scan_mcap(path: Path, faults: list[str]) -> Messages:
         with _noting(faults):
             *_, checksum = _numbers(record, "<QQQI")  # after the times and the unpacked size
             compression = _sized(record).decode()
-            content = _unpacked(record, compression, *_numbers(record, "<Q"), checksum)
+            content = _unpacked(record, compression, _numbers(record, "<Q")[0], checksum)
             yield from records(content, in_chunk=True)
 
     with path.open("rb") as file:

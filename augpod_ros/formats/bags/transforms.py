@@ -81,7 +81,9 @@ def _realsense_extrinsics(bag: Bag) -> Iterator[Transform]:
     """Each message takes points from the device's reference into one stream's frame."""
     for topic in bag.topics("geometry_msgs/msg/Transform"):
         stream, found = realsense.frame_id(topic), re.search(r"/tf/(\d+)$", topic.name)
-        for message in first_messages(bag, topic) if stream and found else ():
+        if not (stream and found):
+            continue
+        for message in first_messages(bag, topic):
             at, turn = message.translation, message.rotation
             with suppress(ValueError):
                 rotation = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix()

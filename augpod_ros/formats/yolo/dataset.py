@@ -83,7 +83,7 @@ def sets_of_file(path: Path) -> list[LabelSet]:
     if first_row(str(path)) is None:
         return []
     picture = PictureLookup().find(path.stem, picture_folders(str(path.parent)))
-    items = [(os.path.abspath(path)[:-4], picture, str(path))]
+    items: list[Item] = [(os.path.abspath(path)[:-4], picture, str(path))]
     return [
         LabelSet(
             path, "yolo", "", partial(_source, path, items, names_file(path.parent, _LEVELS_UP))
@@ -93,7 +93,8 @@ def sets_of_file(path: Path) -> list[LabelSet]:
 
 def yaml_sets(path: Path) -> list[LabelSet]:
     """A split that is listed but absent is passed over, as Roboflow lists all three regardless."""
-    document, sets = read_yaml_mapping(path), {}
+    document = read_yaml_mapping(path)
+    sets: dict[tuple[str, ...], LabelSet] = {}
     for key, value in document.items():
         if key.lower() in ("train", "val", "valid", "validation", "test") and value:
             entries = value if isinstance(value, list) else [value]
