@@ -96,7 +96,7 @@ def print_comparison(
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--refit", type=Path, nargs="*", help="Further data for the fit alone.")
-    parser.add_argument("--margin", type=float, default=3.5, help="Of a safe box, in sigmas.")
+    parser.add_argument("--margin", type=float, default=3.3, help="The safe box's, in sigmas.")
     arguments = parser.parse_args()
     detector = Detector(detector_settings(arguments))
     seen = observe(detector, labelled_frames(arguments.data, arguments.every))
@@ -109,6 +109,10 @@ def main() -> None:
             parser.error("a fit would leave some of so many frames out; give --every")
         each = list(fitter.held_out())
     print_comparison(seen, in_use, each, arguments.margin)
+    if arguments.refit:
+        answers = map(Observation.detections, seen + more, each)
+        biases = np.round(Quality.of(seen + more, answers).side_bias, 2)
+        print(f"\nSide biases for robots on all {len(each)} frames: {biases}")
 
 
 if __name__ == "__main__":

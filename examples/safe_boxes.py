@@ -1,14 +1,14 @@
 """Prints, for each detection, a box that is wide enough to hold the whole object."""
 
 from contextlib import suppress
-from statistics import NormalDist
 
 import rclpy
 from augpod_ros.msg import ProbabilisticDetectionArray
 from rclpy.executors import ExternalShutdownException
 
-RISK = 0.05  # if errors were normal; real ones have heavier tails
-SIGMAS = NormalDist().inv_cdf(1 - RISK / 4)  # the four edges share the risk
+# Under 5% of the objects that are found reach past this margin. Normal errors would need only
+# 2.24 sigmas, but real ones have heavier tails: docs/covariances.md has the measurements.
+SIGMAS = 3.3
 
 
 def on_detections(message):

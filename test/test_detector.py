@@ -2,6 +2,7 @@ import logging
 
 import numpy as np
 import pytest
+from support.blank_frames import BLANK_FRAMES
 from support.drive import day_picture, drive_frames, night_picture
 
 from augpod_ros.detections import box_iou
@@ -19,7 +20,7 @@ def detector(request):
 def test_the_embedded_models_work_as_shipped(detector):
     scores = evaluate(detect_frames(detector, drive_frames()[::3])).as_dict()
     assert detector.calibrated
-    assert scores["pdq"] > 0.45 and scores["coverage_90"] > 0.8
+    assert scores["pdq"] > 0.45 and 0.82 < scores["coverage_90"] < 0.96
 
 
 def test_covariance_modes(detector):
@@ -86,6 +87,30 @@ def test_live_settings(detector):
     assert len(detector(day_picture())) == len(some)
 
 
+def test_blank_frames_give_nothing_even_to_a_tracker(detector):
+    detector.keep_weak = True
+    for kind, make in BLANK_FRAMES.items():
+        found = detector(make((240, 320, 3)))
+        assert len(found) == len(found.weak) == 0, kind
+
+
+@pytest.mark.parametrize(
+    ("settings", "holds"),
+    [
+        ({"samples": 1}, False),
+        ({"samples": 4}, False),
+        ({"min_support": 0.1}, False),
+        ({"score_threshold": 0.01}, False),
+        ({"samples": 5, "seed": 7, "score_threshold": 0.2}, True),
+    ],
+)
+def test_calibrated_is_true_only_where_the_calibration_holds(settings, holds):
+    detector = Detector(model="maskrcnn-tiny", runtime="torch", **settings)
+    assert detector.calibrated == holds
+    if "score_threshold" not in settings or holds:
+        assert detector(day_picture()).calibrated == holds
+
+
 @pytest.mark.parametrize("shape", [(3, 900, 3), (500, 7, 3)])
 def test_black_strips_give_an_empty_answer(detector, shape):
     assert len(detector(np.zeros(shape, np.uint8)[..., ::-1])) == 0
@@ -118,4 +143,6 @@ def test_a_shipped_calibration_gives_way_to_a_cautious_one(detector, caplog):
     with caplog.at_level(logging.INFO):
         generic = Detector(detector.settings, input_size=256)
     assert not generic.calibrated and caplog.text.count("augpod calibrate") == 1
-    assert evaluate(detect_frames(generic, drive_frames()[::3])).corners.coverage(0.9) > 0.9
+    scores = evaluate(detect_frames(generic, drive_frames()[::3]))
+    # Ellipses that are simply huge would cover too, and score next to nothing.
+    assert scores.corners.coverage(0.9) > 0.9 and scores.pdq > 0.25

@@ -18,6 +18,7 @@ _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _ROUNDING = 3.5  # more than a step or a speck of one grey level can give
 _OUTLIER = 7.0  # times the noise; normal noise stays under 6 in the largest frame
 _FADING = 0.75  # for each halving of the frame: white noise fades to 0.5, and a scene stays at 1
+_LASTING, _FAINT = 0.55, 12.0  # past the grain, noise keeps less than this share, or stays faint
 _SPECKS = 2.0  # within the grain, compression turns noise into rare, strong specks
 _GRAIN = 1  # halvings over which demosaicing and compression hold noise together
 
@@ -37,13 +38,17 @@ def _has_edges(rgb: np.ndarray) -> bool:
     # No pixel may stand out alone, as a hot one does. A median would give noise heavy tails.
     lowest, highest = cv2.erode(rgb, _NEIGHBOURS), cv2.dilate(rgb, _NEIGHBOURS)
     level: np.ndarray = cv2.min(cv2.max(rgb, lowest), highest).astype(np.float32)
-    noise, halvings = np.inf, 0
+    noise, grain, halvings = np.inf, np.zeros(2), 0
     while True:
         # Noise in rows or columns is stronger one way, so each way has its own level.
         peaks, spreads = np.array([_differences(level, way) for way in (0, 1)]).T
         noise = np.minimum(spreads, noise * _FADING) if halvings > _GRAIN else spreads
         bar = np.hypot(_OUTLIER * noise, _ROUNDING) * (1 if halvings > _GRAIN else _SPECKS)
-        if (peaks > bar).any():
+        if halvings <= _GRAIN:
+            grain = np.maximum(grain, spreads)
+        # Edges that fill a small frame pass for strong noise, but averaging does not remove them.
+        lasts = halvings > _GRAIN and (spreads > np.hypot(_LASTING * grain, _FAINT)).any()
+        if lasts or (peaks > bar).any():
             return True
         height, width = level.shape[0] // 2, level.shape[1] // 2
         if min(height, width) < _COARSEST_SIDE:

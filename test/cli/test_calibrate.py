@@ -1,3 +1,4 @@
+import json
 import shutil
 
 from support.drive import day_picture, drive_frames
@@ -19,11 +20,32 @@ def test_a_bag_calibrates_a_detector(augpod, tmp_path):
     compared = augpod("calibrate", DEMO_DRIVE, "--out", out, "--json", *FLAGS).json
     assert 0.8 < compared["fitted"]["coverage_90"] < 0.97
     assert compared["fitted"]["pdq"] > compared["generic"]["pdq"]
+    before, after = compared["in_use"], compared["fitted_robot"]
+    assert after["score_threshold"] <= before["score_threshold"]
+    assert after["recall"] > before["recall"] - 0.01
     assert ImageFile(tmp_path / "my robot-reliability.png")().std() > 0
     assert not Detector(model="uadet-tiny", dropout=0.2)(day_picture()).calibrated
     unbound = {"samples": 5, "seed": 3, "precision": "float32"}
     detector = Detector(model="uadet-tiny", dropout=0.2, calibration=out, **unbound)
     assert detector(day_picture()).calibrated
+
+
+def test_an_uncorrected_prefill_is_refused(augpod, tmp_path):
+    assert augpod("unpack", DEMO_DRIVE, "--out", tmp_path / "set", *FLAGS).status == 0
+    labels = tmp_path / "set/instances.json"
+    content = json.loads(labels.read_text())
+    # As a labelling tool gives them back: in whole pixels, and without our keys.
+    content = {key: content[key] for key in ("images", "categories")} | {
+        "annotations": [
+            {key: label[key] for key in ("id", "image_id", "category_id")}
+            | {"bbox": list(map(round, label["bbox"]))}
+            for label in content["annotations"]
+        ]
+    }
+    labels.write_text(json.dumps(content))
+    outcome = augpod("calibrate", tmp_path / "set", "--out", tmp_path / "out.yaml", *FLAGS)
+    assert outcome.status == 1 and "the detector's own boxes" in outcome.err
+    assert not (tmp_path / "out.yaml").exists()
 
 
 def test_too_little_data_writes_nothing(augpod, tmp_path):

@@ -5,14 +5,16 @@ import pytest
 from support.noisy_detector import CLASSES, clusters_of, noisy_observations
 
 from augpod_ros.detections import Detections
+from augpod_ros.evaluation.copied_labels import CopiedLabels
 from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.evaluation.pdq.pairing import pairwise_qualities
 from augpod_ros.frames import Frame
-from augpod_ros.truth import Truth, object_from_mask
-from augpod_ros.uncertainty.calibration import Binding, Calibration
+from augpod_ros.truth import Truth, TruthObject, object_from_mask
+from augpod_ros.uncertainty.calibration import Binding, Calibration, Fit
 from augpod_ros.uncertainty.fitting.fit import TooLittleData, fit_calibration
+from augpod_ros.uncertainty.fitting.quality import measure
 from augpod_ros.uncertainty.fitting.spatial_quality import SpatialQuality, mask_profile
-from augpod_ros.uncertainty.tuning import OUTWARD, border_distances
+from augpod_ros.uncertainty.tuning import OUTWARD, Selection, Tuning, border_distances
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +45,35 @@ def test_the_fit_finds_what_was_put_in(fitted):
     assert fitted.label_probs(clusters)[0, 0] == pytest.approx(0.8, abs=0.06)
     assert 0.4 < fitted.selection.score_threshold < 0.97
     assert fitted.selection.duplicate_iou < 0.9
+
+
+def test_a_robot_gets_unbiased_boxes_and_pdq_gets_smaller_ones(fitted):
+    fresh = noisy_observations(150, seed=1, shift=5)
+    robot, pdq = (measure(fresh, fitted, purpose) for purpose in ("robot", "pdq"))
+    assert np.abs(robot.side_bias).max() < 0.1 < min(pdq.side_bias)
+    assert pdq.pdq > robot.pdq and 0.87 < pdq.coverage < 0.93
+    assert robot.map >= scores(fresh, lambda item: item.unmoved(0.5))["map"]
+
+
+def test_a_fit_to_one_class_keeps_the_threshold_and_the_other_classes():
+    before = Tuning(Selection(0.3))
+    in_use = Calibration(Binding(), (Fit(before, before),))
+    fitted = fit_calibration(noisy_observations(40, seed=0), Binding(), in_use)
+    for purpose, cup_threshold_rose in ("robot", False), ("pdq", True):
+        tunings, (cup, chair) = fitted.for_classes(CLASSES, purpose)
+        assert (tunings[cup].selection.score_threshold > 0.3) == cup_threshold_rose
+        assert tunings[chair] == before != tunings[cup]
+
+
+@pytest.mark.parametrize(("digits", "redrawn"), [(1, 0), (0, 0), (0, 0.5)])
+def test_labels_that_are_the_detectors_own_boxes_are_refused(digits, redrawn):
+    items = noisy_observations(40, seed=0)
+    for index, item in list(enumerate(items))[int(redrawn * len(items)) :]:
+        boxes = item.clusters.boxes[:6].round(digits)
+        objects = tuple(TruthObject("cup", tuple(box)) for box in boxes)
+        items[index] = replace(item, truth=replace(item.truth, objects=objects))
+    with pytest.raises(CopiedLabels, match="the detector's own boxes"):
+        fit_calibration(items, Binding(), Calibration())
 
 
 def test_few_frames_are_refused():
