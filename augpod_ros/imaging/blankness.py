@@ -18,7 +18,9 @@ _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _ROUNDING = 3.5  # more than a step or a speck of one grey level can give
 _OUTLIER = 7.0  # times the noise; normal noise stays under 6 in the largest frame
 _FADING = 0.75  # for each halving of the frame: white noise fades to 0.5, and a scene stays at 1
-_LASTING, _FAINT = 0.55, 12.0  # past the grain, noise keeps less than this share, or stays faint
+_FAINT = 10.0  # under this root mean square, compression gives noise any shape
+_SPARSE = 0.4  # mean size over root mean square: noise has 0.8, and edges between flat areas less
+_LASTING = 0.9  # of its strength in the grain, noise keeps less than this at any coarser scale
 _SPECKS = 2.0  # within the grain, compression turns noise into rare, strong specks
 _GRAIN = 1  # halvings over which demosaicing and compression hold noise together
 
@@ -41,14 +43,15 @@ def _has_edges(rgb: np.ndarray) -> bool:
     noise, grain, halvings = np.inf, np.zeros(2), 0
     while True:
         # Noise in rows or columns is stronger one way, so each way has its own level.
-        peaks, spreads = np.array([_differences(level, way) for way in (0, 1)]).T
+        peaks, spreads, means = np.array([_differences(level, way) for way in (0, 1)]).T
         noise = np.minimum(spreads, noise * _FADING) if halvings > _GRAIN else spreads
         bar = np.hypot(_OUTLIER * noise, _ROUNDING) * (1 if halvings > _GRAIN else _SPECKS)
         if halvings <= _GRAIN:
             grain = np.maximum(grain, spreads)
-        # Edges that fill a small frame pass for strong noise, but averaging does not remove them.
-        lasts = halvings > _GRAIN and (spreads > np.hypot(_LASTING * grain, _FAINT)).any()
-        if lasts or (peaks > bar).any():
+        # Edges that crowd a small frame pass for strong noise by their peaks alone.
+        lasting = (halvings > _GRAIN) & (spreads > _LASTING * grain)
+        crowded = (spreads > _FAINT) & (lasting | (means < _SPARSE * spreads))
+        if ((peaks > bar) | crowded).any():
             return True
         height, width = level.shape[0] // 2, level.shape[1] // 2
         if min(height, width) < _COARSEST_SIDE:
@@ -59,10 +62,11 @@ def _has_edges(rgb: np.ndarray) -> bool:
         halvings += 1
 
 
-def _differences(level: NDArray[np.float32], way: int) -> tuple[float, float]:
-    """The largest, and the root mean square."""
+def _differences(level: NDArray[np.float32], way: int) -> tuple[float, float, float]:
+    """The largest, the root mean square and the mean size."""
     if way:
         found = cv2.filter2D(level, -1, _DIFFERENCE)[:, 2:-1]
     else:
         found = cv2.filter2D(level, -1, _DIFFERENCE.T)[2:-1]
-    return cv2.norm(found, cv2.NORM_INF), cv2.norm(found) / found.size**0.5
+    largest, root, total = (cv2.norm(found, n) for n in (cv2.NORM_INF, cv2.NORM_L2, cv2.NORM_L1))
+    return largest, root / found.size**0.5, total / found.size

@@ -24,7 +24,7 @@ def write_run(folder, frames, seed):
         common = {"image_id": image, "category_id": 1}
         labels.append(common | {"id": len(labels), "bbox": [left, top, width, height]})
         errors = 0.025 * rng.standard_t(4, 4).clip(-6, 6) * [width, height, width, height]
-        x1, y1, x2, y2 = ([left, top, left + width, top + height] + errors).round().tolist()
+        x1, y1, x2, y2 = np.add([left, top, left + width, top + height], errors).round().tolist()
         results.append(common | {"bbox": [x1, y1, x2 - x1, y2 - y1], "score": rng.uniform(0.7, 1)})
     truth = {"images": images, "annotations": labels, "categories": [{"id": 1, "name": "crate"}]}
     (folder / f"truth{seed}.json").write_text(json.dumps(truth))

@@ -37,7 +37,7 @@ def test_it_holds_on_photos(shared, detr):
     """A few photos, for speed, so the bounds are wider than the benchmark's."""
     seen = observe(detr, list(open_frames(shared / "data/coco-val"))[::12])
     robot, pdq = (measure(seen, detr.calibration, purpose) for purpose in ("robot", "pdq"))
-    assert 0.84 < robot.coverage < 0.97 and robot.pdq > 0.25
+    assert 0.84 < robot.coverage < 0.97 and pdq.pdq > robot.pdq > 0.25
     assert abs(np.mean(robot.side_bias)) < 0.2 < np.mean(pdq.side_bias)
     margin = ast.literal_eval(EXAMPLE.read_text().partition("SIGMAS = ")[2].splitlines()[0])
     assert robot.overflow(margin) <= 0.05
