@@ -109,6 +109,8 @@ def soak(bench: Bench, seconds: float, rate: float, parts: int) -> Figures:
             camera, reliability = next(restarts)
             camera.restart(reliability)
         memory.append(bench.megabytes())
+        if time.monotonic() > start + seconds:  # a busy computer slows the cameras too
+            break
     print(f"{len(memory)} frames a camera at {len(memory) / (time.monotonic() - start):.1f} Hz.")
     bench.spin(1)
 

@@ -2,12 +2,12 @@
 
 import copy
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.publisher import Publisher
+from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import (
     DurabilityPolicy,
     HistoryPolicy,
@@ -38,9 +38,21 @@ _NAMED_POLICIES = {
 
 def create_publisher(node: Node, message_type: type, topic: str, qos: QoSProfile) -> Publisher:
     options = _overriding_options(node, node.resolve_topic_name(topic), "publisher")
+    # The executor would look at each publisher's default event handlers before every callback.
+    events = PublisherEventCallbacks(use_default_callbacks=False)
     return node.create_publisher(
-        message_type, topic, copy.copy(qos), qos_overriding_options=options
+        message_type, topic, copy.copy(qos), event_callbacks=events, qos_overriding_options=options
     )
+
+
+def waiting_messages(subscription: Subscription) -> Iterator[Any]:
+    """Takes what has queued up, which the executor would hand out at one message a round."""
+    for _ in range(subscription.qos_profile.depth):
+        with subscription.handle:
+            taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+        if not taken:
+            return
+        yield taken[0]
 
 
 def _overriding_options(node: Node, topic: str, role: str) -> QoSOverridingOptions:

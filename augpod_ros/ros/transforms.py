@@ -16,6 +16,7 @@ from tf2_msgs.msg import TFMessage
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.messages import stamp_ns
 from augpod_ros.ros.logs import Problems
+from augpod_ros.ros.topics import waiting_messages
 from augpod_ros.world.transform_buffer import LateTransform, MissingTransform, TransformBuffer
 from augpod_ros.world.transforms import Rigid, Transform
 
@@ -35,24 +36,28 @@ class TransformListener:
         self.buffer = TransformBuffer()
         self.queues: list[TransformQueue] = []
         self._node = node
-        self._subscriptions: list[Subscription] = []
+        self._subscriptions: dict[str, Subscription] = {}
         self._problems = Problems(node.get_logger())
 
     def listen(self, wanted: bool) -> None:
         if wanted and not self._subscriptions:
-            self._subscriptions = [
-                self._node.create_subscription(
-                    TFMessage, topic, partial(self._receive, static=topic == STATIC_TOPIC), qos
+            self._subscriptions = {
+                topic: self._node.create_subscription(
+                    TFMessage, topic, partial(self._receive, topic), qos
                 )
                 for topic, qos in TOPICS.items()
-            ]
+            }
         while self._subscriptions and not wanted:
-            self._node.destroy_subscription(self._subscriptions.pop())
+            self._node.destroy_subscription(self._subscriptions.popitem()[1])
 
-    def _receive(self, message: TFMessage, *, static: bool) -> None:
-        for item in message.transforms:
+    def _receive(self, topic: str, first: TFMessage) -> None:
+        # TF comes faster than frames do, so on a busy computer it would fall seconds behind them.
+        messages = [first]
+        if subscription := self._subscriptions.get(topic):
+            messages += waiting_messages(subscription)
+        for item in (item for message in messages for item in message.transforms):
             try:
-                self.buffer.add(Transform.from_message(item, static))
+                self.buffer.add(Transform.from_message(item, topic == STATIC_TOPIC))
             except InputError as error:
                 self._problems.report("bad transform", f"{error}, so it is ignored")
         for queue in self.queues:
