@@ -23,7 +23,28 @@ def run(script, *words):
 
 @needs_ros
 def test_a_short_soak_keeps_answering_in_flat_memory():
-    assert "4 restarts" in run("node.py", "soak", "--minutes", 0.34, "--rate", 5)
+    flags = "--samples", 2, "--input-size", 128, "--score-threshold", 0.3
+    assert "age of b/obstacles" in run("soak.py", "--minutes", 0.3, "--rate", 4, *flags)
+
+
+@needs_ros
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"answered": {"a/detections": 0.85}}, "a/detections answered 85%"),
+        ({"answered": {"a/tracks": 0.25}}, "a/tracks answered 25%"),
+        ({"megabytes": [400, 500, 520, 540]}, "memory grew by 8%"),
+        ({"ages": {"a/tracks": [0.1, 0.1, 0.2, 0.3]}}, "a/tracks aged"),
+    ],
+)
+def test_what_fails_a_soak(monkeypatch, change, words):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    from soak import Figures, faults
+
+    sound = Figures({"a/tracks": 0.97}, [400, 500, 501, 500], {"a/tracks": [0.3, 0.1, 0.1, 0.12]})
+    assert not faults(sound)
+    (fault,) = faults(sound._replace(**change))
+    assert words in fault
 
 
 @pytest.mark.usefixtures("opengl", "furniture")

@@ -7,8 +7,10 @@ from support.ros_graph import FakeCamera, next_header, plain_image, raw_image
 from support.troubled_node import EMPTY, VERY_SLOW
 from vision_msgs.msg import Detection2DArray
 
+from augpod_ros.detector import Detector
 from augpod_ros.formats.core.messages import detections_from_message, header_message, stamp_ns
 from augpod_ros.ros.messages.conversions import make
+from augpod_ros.tracking.tracker import Tracker
 
 
 @pytest.fixture
@@ -23,10 +25,14 @@ def ids(items):
     return [item.id for item in items]
 
 
+def sliding(scene, frames):
+    return [np.roll(scene, 6 * number, 1) for number in range(frames)]
+
+
 def watch(camera, scene, frames=5):
     """The last result for a scene that slides right at 60 pixels a second."""
-    for number in range(frames):
-        result = camera.ask(raw_image(np.roll(scene, 6 * number, 1), header=next_header(0.1)))
+    for image in sliding(scene, frames):
+        result = camera.ask(raw_image(image, header=next_header(0.1)))
     return result
 
 
@@ -42,7 +48,15 @@ def test_objects_keep_their_ids_and_boxes_stay_as_they_are(front, scene, detecto
     np.testing.assert_allclose(boxes, detector(scene).boxes, atol=1e-3)
 
 
-def test_every_frame_gets_tracks_which_widen_and_end_while_inference_stalls(front, tracks, scene):
+def test_every_frame_gets_tracks_which_widen_and_end_while_inference_stalls(
+    front, tracks, scene, settings
+):
+    detector = Detector(**settings, keep_weak=True)
+    tracker = Tracker(detector.calibration.motion)
+    for number, image in enumerate(sliding(scene, 5)):
+        tracker.update(detector(image), 0.1 * number, scene.shape[1::-1])
+    expected = tracker.predict(0.6)
+
     best = watch(front, scene).detections[0]
     answered, stall = len(front.results), np.full_like(scene, VERY_SLOW)
     front.ask(raw_image(stall, header=next_header(0.1)), tracks)
@@ -52,8 +66,9 @@ def test_every_frame_gets_tracks_which_widen_and_end_while_inference_stalls(fron
     assert len(front.results) == answered
     np.testing.assert_allclose([m.result_age for m in later], 0.2 + 0.1 * np.arange(70), atol=1e-4)
     own = [track for message in later for track in message.tracks if track.id == best.id]
-    speeds = [track.pixel_velocity[[0, 2]].mean() for track in later[0].tracks]
-    assert 30 < np.median(speeds) < 90
+    first = later[0].tracks
+    np.testing.assert_allclose([t.top_left.x for t in first], expected.boxes[:, 0], atol=0.01)
+    np.testing.assert_allclose([t.pixel_velocity for t in first], expected.velocities, atol=0.01)
     assert own[3].top_left.x > own[0].top_left.x
     assert (np.diff([track.top_left.covariance[0] for track in own]) > 0).all()
     assert (np.diff([track.existence for track in own]) < 0).all()
