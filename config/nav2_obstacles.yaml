@@ -1,5 +1,5 @@
 # Merge this into your Nav2 parameters, and put "tracked_layer" before "inflation_layer" in the
-# costmap's `plugins`. docs/world.md explains each value.
+# costmap's `plugins`. docs/robot.md explains each value.
 local_costmap:
   local_costmap:
     ros__parameters:
@@ -17,7 +17,6 @@ local_costmap:
           min_obstacle_height: -1.0
           max_obstacle_height: 2.0
           obstacle_max_range: 5.0
-          expected_update_rate: 1.0
         wiper:
           topic: /obstacles_clearing
           data_type: PointCloud2
@@ -27,3 +26,4 @@ local_costmap:
           min_obstacle_height: -100.0
           max_obstacle_height: 100.0
           raytrace_max_range: 6.0
+          expected_update_rate: 1.0

@@ -1,5 +1,5 @@
 # One object followed over time, predicted to the array's stamp.
-string id  # as in `detections`; one camera's ids are not used again while the node runs
+string id  # as in `detections`; one camera's ids are not used again until the node is cleaned up
 uint16 class_id  # index into the array's class_names
 string class_name
 float32 existence  # the chance that the object is still there

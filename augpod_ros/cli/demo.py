@@ -5,6 +5,7 @@ import logging
 from collections.abc import Generator
 from contextlib import closing
 from importlib.util import find_spec
+from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from augpod_ros.cli.flags import add_detector_flags, detector_settings
 from augpod_ros.cli.inputs import fresh_detections
 from augpod_ros.cli.scoring import add_scoring_flags, score_and_show
 from augpod_ros.common.paths import DEMO_DRIVE
+from augpod_ros.node_settings import NodeSettings
 from augpod_ros.ros.environment import ros_missing
 
 if TYPE_CHECKING:
@@ -37,7 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from augpod_ros.formats.sources import open_frames
-    from augpod_ros.imaging.animation import Animation
+    from augpod_ros.tracking.streams import track_frames
+    from augpod_ros.tracking.tracker import Tracker
+    from augpod_ros.world.animation import save_animation
+    from augpod_ros.world.streams import place_tracks
 
     settings = detector_settings(arguments)
     if not (settings.model or settings.weights):
@@ -48,11 +53,12 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         logger.warning("no HTML report: it needs the `report` extra (see docs/install.md)")
 
-    frames = open_frames(DEMO_DRIVE)
-    animation = Animation()
+    frames = open_frames(DEMO_DRIVE, with_geometry=True)
     with closing(_detect(frames, arguments)) as pairs:
-        score_and_show(animation.record(pairs), arguments, frames.count)
-    animation.save(arguments.out / "drive.gif")
+        scored, kept = tee(pairs)
+        score_and_show(scored, arguments, frames.count)
+        placed = place_tracks(track_frames(kept, Tracker()), "odom", NodeSettings().depth_noise)
+        save_animation(arguments.out / "drive.gif", placed)
     logger.info("wrote %s", arguments.out / "drive.gif")
 
 

@@ -114,12 +114,20 @@ def detector_status(
     else:
         level, message = DiagnosticStatus.WARN, "inactive"
     values = {
-        "device": detector.device,
+        **engine_of(detector),
         "calibrated": str(detector.calibrated).lower(),
         "covariance": detector.settings.covariance,
         "score_threshold": detector.score_threshold,
     }
     return _status(name, detector.device, level, message, values)
+
+
+def engine_of(detector: Detector | Relay) -> dict[str, str]:
+    """What does the work. A relay runs no network."""
+    engine = {"device": detector.device}
+    if isinstance(detector, Detector):
+        engine |= {"runtime": detector.facts.runtime, "precision": detector.facts.precision}
+    return engine
 
 
 def _status(

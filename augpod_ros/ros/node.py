@@ -21,7 +21,7 @@ from augpod_ros.errors import InputError
 from augpod_ros.parameter_files import NODE_NAME
 from augpod_ros.ros.camera import CameraStream
 from augpod_ros.ros.context import CameraContext
-from augpod_ros.ros.diagnostics import detector_status
+from augpod_ros.ros.diagnostics import detector_status, engine_of
 from augpod_ros.ros.inference import DetectingStream
 from augpod_ros.ros.logs import RosLogHandler, describe
 from augpod_ros.ros.messages.conversions import label_info_message
@@ -148,7 +148,8 @@ class DetectorNode(LifecycleNode):
             self._active = True
             self._watch()
             topics = ", ".join(camera.topic for camera in self._cameras)
-            self.get_logger().info(f"detecting on {self._detector.device}, from {topics}")
+            engine = ", ".join(filter(None, engine_of(self._detector).values()))
+            self.get_logger().info(f"detecting on {engine}, from {topics}")
 
     def _pause(self) -> None:
         self._active = False

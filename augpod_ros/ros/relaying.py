@@ -12,6 +12,7 @@ from augpod_ros.ros.context import CameraContext, Result, Size
 from augpod_ros.ros.messages.camera_info import image_size
 from augpod_ros.ros.messages.decoders import Decoder
 from augpod_ros.ros.messages.wire import read_detections_2d
+from augpod_ros.ros.outputs import OUTPUT_TYPES
 from augpod_ros.ros.relay import Relay
 from augpod_ros.ros.topics import FollowingSubscription
 from augpod_ros.ros.tracking import REORDERED_SECONDS
@@ -30,11 +31,12 @@ class RelayingStream(CameraStream):
         super().__init__(context, decode, relay.calibration.motion)
         self._relay, self._worker = relay, worker
         self.topic = context.topic("input_detections")
-        if self.topic == context.topic("detections_2d"):
-            raise InputError(
-                f"{self.topic} would be both read and written; remap our detections_2d, "
-                "or give the node a namespace"
-            )
+        for name in OUTPUT_TYPES:
+            if self.topic == context.topic(name):
+                raise InputError(
+                    f"{self.topic} would be both read and written; give the node a namespace "
+                    f"(namespace:=augpod), or remap its own `{name}`"
+                )
         self._inputs = FollowingSubscription(
             context.node, [self.topic], [Detection2DArray], self._on_detections, raw=True
         )

@@ -23,6 +23,7 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from sensor_msgs.msg import Image
 
 from augpod_ros.common.declared import Rule
+from augpod_ros.formats.codecs.stream import VIDEO_TYPES
 from augpod_ros.ros.parameters import start_up_overrides
 
 _QUIET_SECONDS = 3.0
@@ -135,8 +136,11 @@ class FollowingSubscription:
         if not publishers:
             return f"nothing publishes {topic}; {self._alternatives()}"
         if not any(info.topic_type in self._types for info in publishers):
-            expected = " or ".join(self._types)
-            return f"{topic} carries {publishers[0].topic_type}, not {expected}"
+            carried = publishers[0].topic_type
+            if carried in VIDEO_TYPES and Image in self._types.values():
+                package = carried.split("/")[0]
+                return f"{topic} carries {carried}; install the ROS package {package} to read it"
+            return f"{topic} carries {carried}, not {' or '.join(self._types)}"
         for info in publishers:
             verdict, reason = qos_check_compatible(info.qos_profile, qos)
             if verdict == QoSCompatibility.ERROR:

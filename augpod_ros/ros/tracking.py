@@ -77,7 +77,7 @@ class Tracking:
         outlook = Outlook(age, view_problem, frame, camera)
         outputs.publish("tracks", lambda: tracks_bytes(header, size, tracks, bodies, outlook))
 
-        # A costmap would take an empty cloud for a clear path, so a blind node only adds to it.
+        # A costmap would take an empty cloud for a clear path, so a blind node sends none.
         is_fresh = max(age, _age(seconds, world.seconds)) <= options.max_result_age
         sees = is_fresh and frame == world.frame and not view_problem
         where, optical = (

@@ -1,5 +1,6 @@
 import logging
 
+import numpy as np
 import pytest
 from PIL import Image
 from support.ros_platform import needs_ros
@@ -18,6 +19,9 @@ def test_the_demo_goes_through_the_node(augpod, tmp_path, caplog):
     assert "PDQ" in (tmp_path / "report.html").read_text()
     with Image.open(tmp_path / "drive.gif") as animation:
         assert animation.n_frames == pytest.approx(open_frames(DEMO_DRIVE).count, abs=2)
+        animation.seek(animation.n_frames // 2)
+        from_above = np.asarray(animation.convert("RGB"))[:, 640:]
+        assert (np.ptp(from_above, axis=2) > 100).any()  # only tracks have a colour there
 
 
 def test_without_ros_it_says_so_and_goes_on(augpod, tmp_path, caplog, monkeypatch):

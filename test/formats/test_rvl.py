@@ -1,5 +1,4 @@
 import struct
-from itertools import groupby
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,29 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from support.rvl import rvl
 
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.encodings import decode_depth
-
-
-def rvl(values, format="16UC1; compressedDepth rvl", terms=(0, 0)):
-    numbers, previous = [] if values.flat[0] == 0 else [0], 0
-    for is_depth, run in groupby(values.ravel().tolist(), bool):
-        numbers.append(len(depths := list(run)))
-        for depth in depths if is_depth else ():
-            numbers.append(
-                2 * (depth - previous) if depth >= previous else 2 * (previous - depth) - 1
-            )
-            previous = depth
-    numbers += [0] * int(values.flat[-1] == 0)
-    digits = "".join(
-        f"{int(digit) + 8 * (at < len(f'{number:o}') - 1):x}"
-        for number in numbers
-        for at, digit in enumerate(reversed(f"{number:o}"))
-    )
-    words = np.frombuffer(bytes.fromhex(digits + "0" * (-len(digits) % 8)), ">u4").astype("<u4")
-    head = struct.pack("<iffII", 0, *terms, *values.shape[::-1])
-    return SimpleNamespace(format=format, data=head + words.tobytes())
 
 
 @given(arrays(np.uint16, (5, 7), elements=st.just(0) | st.integers(0, 65535)))

@@ -91,6 +91,9 @@ def test_encodings_padding_and_byte_order(front, detector, scene):
     yuyv = np.dstack([grey, np.full((height, width), 128, np.uint8)])
     old, new = (front.ask(raw_image(yuyv, name)) for name in ("yuv422_yuy2", "yuyv"))
     assert_same(new, detections_from_message(old))
+    planes = raw_image(np.vstack([grey, np.full((2 * height, width), 128, np.uint8)]), "nv24")
+    planes.height = height
+    assert_same(front.ask(planes), detections_from_message(old))
 
 
 def test_a_bad_frame_costs_only_itself(peer, front):

@@ -45,6 +45,8 @@ def test_labels_are_latched_and_the_model_is_described(peer, front, detector):
     assert [(c.class_id, c.class_name) for c in classes] == list(enumerate(detector.class_names))
     status = peer.status(": model")
     assert (status["level"], status["device"]) == (DiagnosticStatus.OK, detector.device)
+    facts = detector.facts
+    assert (status["runtime"], status["precision"]) == (facts.runtime, facts.precision)
     assert status["calibrated"] == str(detector.calibrated).lower()
 
 

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Image
-from support.ros_graph import next_header
+from support.ros_graph import TIMEOUT, next_header
 from support.scripted_camera import HEIGHT, SHARP, WIDTH, ScriptedCamera, boxes_message
 
 from augpod_ros.errors import InputError
 from augpod_ros.formats.core.messages import detections_from_2d_message, detections_from_message
 from augpod_ros.ros.relay import Relay
+from augpod_ros.ros.replay.process import NodeProcess
 from augpod_ros.settings import Settings
 from augpod_ros.uncertainty.stored import StoredCalibrator
 
@@ -82,6 +83,13 @@ def test_a_lasting_bad_view_is_a_warning_and_keeps_tracks_alive(scripted):
         TOPIC, lambda s: "covered" in s["message"], lambda: frame(np.full_like(SHARP, 90), [])
     )
     assert status["level"] == DiagnosticStatus.WARN
+
+
+def test_an_input_that_is_one_of_our_outputs_is_refused(network):
+    remapping = ["-r", "input_detections:=/detections"]
+    with NodeProcess({"model": "topic", "tracking": False}, "/", remapping) as node:
+        assert node.process.wait(TIMEOUT) == 2
+    assert "/detections would be both read and written" in node.log[-1]
 
 
 def test_names_keep_their_columns_as_more_arrive():

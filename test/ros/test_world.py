@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import Image, PointCloud2
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 from std_msgs.msg import Float32
 from support.ros_graph import LATCHED, RELIABLE, next_header, raw_image
+from support.rvl import rvl
 from support.scripted_camera import FOCAL, HEIGHT, WIDTH, boxes_message
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
@@ -17,6 +18,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from augpod_ros.formats.core.messages import stamp_ns, transforms_message
 from augpod_ros.ros.messages.conversions import make
+from augpod_ros.ros.transforms import TransformListener
 from augpod_ros.world.transforms import Rigid
 
 EXAMPLE = Path(__file__).parents[2] / "examples/slow_near_people.py"
@@ -143,6 +145,33 @@ def test_a_late_or_missing_transform_never_delays_2d_and_wipes_no_costmap(drive)
     assert stamp_ns(rings[-1].header) - stamp_ns(header) <= 2 * 10**9
     drive.peer.set("target_frame", "odm")
     drive.peer.complaint(TOPIC, "did you mean 'odom'", lambda: drive.frame(0, []))
+
+
+def test_a_burst_of_tf_is_taken_in_one_round(join):
+    peer = join("/burst")
+    listener = TransformListener(peer.node)
+    listener.listen(True)
+    publisher = peer.node.create_publisher(TFMessage, "/tf", 100)
+    peer.wait_for(publisher.get_subscription_count)
+    for stamp in range(1, 51):
+        publisher.publish(transforms_message(make, [MOUNT.stamped("mast", "lens", stamp)]))
+    assert publisher.wait_for_all_acked()
+    peer.wait_for(lambda: listener.buffer.links("mast", "lens"))
+    assert listener.buffer.lookup("mast", "lens", 50).translation == pytest.approx((0.1, 0, 0.5))
+
+
+def test_rvl_depth(scripted):
+    depths = scripted.advertise("depth/compressedDepth", CompressedImage)
+    located = scripted.collect("detections_3d", Detection3DArray)
+    packed = rvl(np.full((HEIGHT // 4, WIDTH // 4), 2500))
+
+    def frame():
+        header = next_header()
+        depths.publish(CompressedImage(header=header, format=packed.format, data=packed.data))
+        scripted.send(boxes_message(header, [(100, 80, 200, 160)]))
+
+    scripted.peer.wait_for(lambda: located, frame)
+    assert located[0].detections[0].bbox.center.position.z == pytest.approx(2.5)
 
 
 def test_the_example_slows_near_a_person_and_when_it_hears_nothing(drive):
