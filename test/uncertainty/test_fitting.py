@@ -3,15 +3,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.noisy_detector import CLASSES, clusters_of, noisy_observations
+from support.walks import walks
 
 from augpod_ros.detections import Detections
 from augpod_ros.evaluation.copied_labels import CopiedLabels
 from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.evaluation.pdq.pairing import pairwise_qualities
 from augpod_ros.frames import Frame
+from augpod_ros.settings import Settings
 from augpod_ros.truth import Truth, TruthObject, object_from_mask
 from augpod_ros.uncertainty.calibration import Binding, Calibration, Fit
+from augpod_ros.uncertainty.calibration_files import calibration_text, read_calibration
 from augpod_ros.uncertainty.fitting.fit import TooLittleData, fit_calibration
+from augpod_ros.uncertainty.fitting.observing import observe_stored
 from augpod_ros.uncertainty.fitting.quality import measure
 from augpod_ros.uncertainty.fitting.spatial_quality import SpatialQuality, mask_profile
 from augpod_ros.uncertainty.tuning import OUTWARD, Selection, Tuning, border_distances
@@ -74,6 +78,15 @@ def test_labels_that_are_the_detectors_own_boxes_are_refused(digits, redrawn):
         items[index] = replace(item, truth=replace(item.truth, objects=objects))
     with pytest.raises(CopiedLabels, match="the detector's own boxes"):
         fit_calibration(items, Binding(), Calibration())
+
+
+def test_labelled_tracks_add_their_motion_to_the_file(fitted, tmp_path):
+    seen = observe_stored(walks(120, people=7, seed=0, jitter=0.3, fading=0.5), Settings())
+    path = tmp_path / "tracks.yaml"
+    path.write_text(calibration_text(fit_calibration(seen, Binding(), Calibration())))
+    motion = read_calibration(path).motion
+    assert motion.jitter == pytest.approx(0.3, abs=0.12) and motion.filtered_scale != 1
+    assert fitted.motion is None
 
 
 def test_few_frames_are_refused():
