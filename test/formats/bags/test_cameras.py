@@ -57,7 +57,9 @@ def test_recorded_tracks_are_scored_when_named(tmp_path):
     track = make("augpod_ros/msg/Track", pixel_velocity=np.zeros(4), **fields)
     fields = {"image_width": 32, "image_height": 24, "class_names": list(CLASSES), "result_age": 0}
     fields |= {"calibrated": True, "clear_view": True, "view_problem": "", "position_frame": ""}
-    tracks = make(messages.TRACKS, header=header(1), tracks=[track], **fields)
+    tracks = make(
+        messages.TRACKS, header=header(1), tracks=[track], camera_position=nothing, **fields
+    )
     content = [("/image", image_at(1, 0)), ("/detections", detections_at(1, 0))]
     bag = record(tmp_path / "bag", [*content, ("/tracks", tracks)])
     ((_, plain),), ((_, found),) = (
