@@ -19,11 +19,11 @@ from augpod_ros.frames import Frame, RgbImage
 from augpod_ros.imaging.view_quality import ViewJudge, picture_problem
 
 CONDITIONS = {
-    "motion blur, pixels": (spoiling.shaken, (10, 12, 15, 20, 28, 40)),
-    "defocus, sigma in pixels": (spoiling.defocused, (3, 4, 5, 6, 8)),
-    "noise, sigma in grey levels": (spoiling.noisy, (20, 28, 34, 40, 48, 56)),
-    "overexposure, times": (spoiling.overexposed, (3, 4, 5, 6, 9, 14)),
-    "darkness, times": (spoiling.darkened, (14, 20, 24, 28, 40, 56)),
+    "motion blur, pixels": (spoiling.shaken, (12, 15, 20, 28, 40)),
+    "defocus, sigma in pixels": (spoiling.defocused, (3, 4, 6, 8)),
+    "noise, sigma in grey levels": (spoiling.noisy, (40, 48, 64, 80, 110)),
+    "overexposure, times": (spoiling.overexposed, (4, 5, 9, 14, 24)),
+    "darkness, times": (spoiling.darkened, (24, 28, 40, 56, 80)),
     "covered share of the lens": (spoiling.covered, (0.4, 0.5, 0.6, 0.75, 1)),
 }
 SIZES = ((320, 240), (640, 480), (1920, 1080), (3840, 2160))

@@ -41,6 +41,7 @@ _LEAST_EDGE = 3.0  # times the noise
 # Shares of the picture. A bare wall has no detail either, but unlike a cover it is seldom dark.
 _DARK_COVER, _ANY_COVER = 0.4, 0.65
 _LEAST_DETAIL, _SPECKS = 18.0, 2  # times the noise, and how many such pixels a cover may have
+_NOISE_SLACK = 0.3  # noise is measured from whole grey levels, and may come out this much too low
 _LEAST_DETAILS = 12  # with fewer, noise or dim light may be what hides the others
 _STRIPES = np.tile(np.repeat(np.uint8([80, 160]), 24).reshape(1, -1, 3), (48, 4, 1))
 
@@ -125,7 +126,7 @@ def _is_covered(thumbnail: RgbImage, noise: float) -> bool:
     for i in range(1, rows - 1):
         for j in range(1, columns - 1):
             beside = green[i - 1, j] + green[i + 1, j] + green[i, j - 1] + green[i, j + 1]
-            detail = abs(beside - 4 * green[i, j]) > _LEAST_DETAIL * max(noise, 0.7)
+            detail = abs(beside - 4 * green[i, j]) > _LEAST_DETAIL * max(noise + _NOISE_SLACK, 0.7)
             for axis, line in ((0, i - 1), (1, j - 1)):
                 counts[axis, line] += detail
                 levels[axis, line] += green[i, j]
