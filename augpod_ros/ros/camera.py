@@ -1,5 +1,6 @@
 """One camera's way into the node: its subscriptions, and what is known of its health."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ from augpod_ros.ros.tracking import REORDERED_SECONDS
 from augpod_ros.tracking.motion import Motion
 
 _TRANSPORTS = ("compressed", "ffmpeg", "foxglove")
+# Pictures tell tracks of the camera's motion, which is worth it only while frames are skipped.
+_SKIPPING_SECONDS = 2.0
 
 
 class Picture(NamedTuple):
@@ -35,6 +38,11 @@ def seconds_of(header: Header, arrival: float) -> float:
     return stamp_ns(header) / 1e9 or arrival
 
 
+def _is_quick_to_read(message: Any) -> bool:
+    """Decompressing, or finding how many of 16 bits are in use, is work for the worker alone."""
+    return isinstance(message, Image) and "16" not in message.encoding
+
+
 class CameraStream(ABC):
     """A subclass says where the detections come from."""
 
@@ -46,6 +54,7 @@ class CameraStream(ABC):
         self._results = Results(context, motion)
         self._info: CameraInfo | None = None
         self._last_stamp = 0
+        self._skipped_at = -math.inf  # the arrival of the last frame that replaced a waiting one
         topics = [self.topic, *(f"{self.topic}/{transport}" for transport in _TRANSPORTS)]
         self._images = FollowingSubscription(context.node, topics, camera_types(), self._on_image)
         self._infos = FollowingSubscription(
@@ -128,6 +137,8 @@ class CameraStream(ABC):
         arrival = time.monotonic()
         size = (message.width, message.height) if isinstance(message, Image) else None
         for header, read in self._decoder.accept(message):
+            if arrival - self._skipped_at < _SKIPPING_SECONDS and _is_quick_to_read(message):
+                self._results.see(read, seconds_of(header, arrival))
             self._on_frame(header, arrival, size, self._context.image_topic)
             self._on_picture(Picture(header, arrival, size, read))
 

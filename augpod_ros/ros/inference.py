@@ -33,7 +33,9 @@ class DetectingStream(CameraStream):
 
     def _on_picture(self, picture: Picture) -> None:
         self._counts.add_frame()
-        self._counts.dropped += self._worker.offer(self, partial(self._process, picture))
+        if dropped := self._worker.offer(self, partial(self._process, picture)):
+            self._counts.dropped += dropped
+            self._skipped_at = picture.arrival
 
     def _process(self, picture: Picture) -> None:
         """Runs in the worker's thread."""

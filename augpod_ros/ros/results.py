@@ -1,17 +1,20 @@
 """Everything that follows from one camera's detections, whoever made them."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 
+from augpod_ros.errors import InputError
 from augpod_ros.frames import RgbImage
 from augpod_ros.imaging.geometry import Array
 from augpod_ros.imaging.view_quality import ViewJudge
 from augpod_ros.ros.context import CameraContext, Result, Size
 from augpod_ros.ros.depth import DepthRequest
 from augpod_ros.ros.messages.camera_info import display_camera
+from augpod_ros.ros.messages.decoders import ReadImage
 from augpod_ros.ros.messages.markers import image_markers
 from augpod_ros.ros.positions import Positions
 from augpod_ros.ros.tracking import TOPICS, Tracking
@@ -48,6 +51,12 @@ class Results:
         if not self._tracking and self._outputs.wants(*TOPICS):
             text = "tracks and obstacles are silent: tracking is false"
             self._context.problems.mention_once("tracking", text)
+
+    def see(self, read: ReadImage, seconds: float) -> None:
+        """Lets the tracks follow the camera's motion. The worker reports a frame that is bad."""
+        if self._tracking:
+            with self._context.optional("tracks"), suppress(InputError):
+                self._tracking.see(read(), seconds)
 
     def predict(self, header: Header, seconds: float, size: Size | None) -> None:
         """For each frame, as it arrives."""

@@ -10,6 +10,7 @@ from std_msgs.msg import Header
 
 from augpod_ros.detections import Detections
 from augpod_ros.formats.core.messages import stamp_ns
+from augpod_ros.frames import RgbImage
 from augpod_ros.imaging.geometry import Array, Position
 from augpod_ros.ros.context import CameraContext, Result, Size
 from augpod_ros.ros.messages.conversions import cloud_message
@@ -45,6 +46,9 @@ class Tracking:
         self._tracker.reset()
         self._detected: tuple[float, Size] = -math.inf, (0, 0)
         self._world = _World("", WorldTracker(), -math.inf)
+
+    def see(self, image: RgbImage, seconds: float) -> None:
+        self._tracker.see(image, seconds)
 
     def update(self, result: Result, clear_view: bool) -> Detections:
         """The result's detections with their ids."""

@@ -10,6 +10,7 @@ from augpod_ros.tracking import presence
 from augpod_ros.tracking.camera import CameraMotion
 from augpod_ros.tracking.kalman import SPEED, gained_variance, moved_sides
 from augpod_ros.tracking.motion import Motion
+from augpod_ros.tracking.panning import Panning
 from augpod_ros.tracking.records import TRACK, Floats, PerAxis, Records, Table
 from augpod_ros.tracking.tracks import Tracks
 
@@ -31,17 +32,29 @@ class Belief(NamedTuple):
         table = Table(np.zeros(0, TRACK), np.zeros((0, len(class_names))))
         return cls(stamp, size, class_names, table, CameraMotion.unknown(math.hypot(*size)))
 
-    def tracks_at(self, stamp: float, motion: Motion) -> Tracks:
+    def camera_motion(
+        self, stamp: float, dt: float, panning: Panning | None
+    ) -> tuple[PerAxis, ...]:
+        """As CameraMotion.expected. With pictures, `camera` follows only what they leave."""
+        own = self.camera.expected(dt)
+        if panning is None:
+            return own
+        both = zip(own, panning.between(self.stamp, stamp, self.size), strict=True)
+        return tuple((a[0] + b[0], a[1] + b[1]) for a, b in both)
+
+    def tracks_at(self, stamp: float, motion: Motion, panning: Panning | None) -> Tracks:
         records, dt = self.table.records, stamp - self.stamp
         lasting = max(1 - (motion.jitter + motion.fading) * min(self.noise_gain, 1), 0.0)
         scales = float(motion.filtered_scale), lasting, float(motion.predicted_scale)
-        boxes, covariances, velocities = _forecast(records, dt, *self.camera.expected(dt), scales)
+        camera = self.camera_motion(stamp, dt, panning)
+        boxes, covariances, velocities = _forecast(records, dt, *camera, scales)
 
-        exists, unseen_for = records["exists"] * presence.survival(dt), stamp - records["seen_at"]
+        survival, unseen_for = presence.survival(dt), stamp - records["seen_at"]
         centres = (boxes[:, :2] + boxes[:, 2:]) / 2
         inside = ((centres > 0) & (centres < self.size)).all(axis=1) | (unseen_for == 0)
-        (rows,) = ((exists >= records["bar"]) & inside).nonzero()
-        labels, exists = self.table.labels.take(rows, axis=0), exists[rows]
+        (rows,) = ((survival * records["exists"] >= records["bar"]) & inside).nonzero()
+        labels = self.table.labels.take(rows, axis=0)
+        exists = presence.existence(records, survival)[rows]
         return Tracks(
             ids=records["id"][rows],
             boxes=boxes.take(rows, axis=0),

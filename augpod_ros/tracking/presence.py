@@ -3,6 +3,9 @@
 An object is in view, hidden or gone. Misses come in runs, as when someone walks behind a pillar, so
 ten missed frames in a row are not ten proofs. The rates are per second, which makes a gap mean the
 same at any frame rate.
+
+An object that the detector keeps reporting with a low score is doubtful, but it should not blink.
+So whether a track is reported follows from its steadiness, and its stated chance from its scores.
 """
 
 import math
@@ -14,10 +17,12 @@ from augpod_ros.tracking.records import UNPAIRED, Floats, Integers, Record, Reco
 
 LIFETIME = 5.0  # seconds for which an object stays, on average
 DETECTED = 0.9  # the chance of a detection, weak ones included, for an object in view
-_REPORTED, _FORGOTTEN = 0.5, 0.02  # chances of existing
+_REPORTED, _FORGOTTEN = 0.45, 0.02  # values of `exists`
 _HIDING_RATE, _RETURN_RATE = 0.5, 1.5
 _EVIDENCE_TIME = 0.2  # seconds; scores closer together than this repeat each other
 _MOST_EVIDENCE = 5.0
+# What detections that reach the threshold add at least: in _EVIDENCE_TIME, and in one frame.
+_STEADYING, _MOST_STEADYING = 3.0, 0.5
 
 
 def survival(dt: float) -> float:
@@ -28,7 +33,18 @@ def survival(dt: float) -> float:
 def start(tracks: Records, seen: Records, doubts: Floats, stamp: float) -> None:
     """For a new track of each sighting. `doubts` are log odds against its being a new object."""
     for n in range(len(tracks)):
-        _seen(tracks[n], _evidence(seen[n]["chance"]) - doubts[n], True, stamp)
+        evidence = _evidence(seen[n]["chance"]) - doubts[n]
+        _seen(tracks[n], evidence, evidence, True, stamp)
+
+
+@compiled(cache=True)
+def existence(tracks: Records, survival: float) -> Floats:
+    """The chance that each track's object is real and still there."""
+    chances = np.empty(len(tracks))
+    for n in range(len(tracks)):
+        real = (1 + np.exp(-tracks[n]["steadiness"])) / (1 + np.exp(-tracks[n]["evidence"]))
+        chances[n] = min(tracks[n]["exists"] * real * survival, 1.0)
+    return chances
 
 
 @compiled(cache=True)
@@ -54,10 +70,16 @@ def observe(
     for n in range(len(tracks)):
         track = tracks[n]
         if partners[n] != UNPAIRED:
-            sighting, unseen_for = seen[partners[n]], stamp - track["seen_at"]
-            news = min(unseen_for / _EVIDENCE_TIME, 1.0) * _evidence(sighting["chance"])
-            evidence = track["evidence"] + (news if clear_view else max(news, 0.0))
-            _seen(track, min(evidence, _MOST_EVIDENCE), sighting["strong"], stamp)
+            sighting = seen[partners[n]]
+            weight = min((stamp - track["seen_at"]) / _EVIDENCE_TIME, 1.0)
+            news = _evidence(sighting["chance"])
+            news = news if clear_view else max(news, 0.0)
+            # The same doubt, repeated in every frame, does not add up to a certainty.
+            evidence = max(track["evidence"] + weight * news, _evidence(track["chance"]))
+            gain = weight * news
+            if sighting["strong"]:
+                gain = max(gain, min(weight * _STEADYING, _MOST_STEADYING))
+            _seen(track, evidence, track["steadiness"] + gain, sighting["strong"], stamp)
         elif clear_view:
             refuted = DETECTED * track["in_view"]
             track["exists"] = (track["exists"] - refuted) / (1 - refuted)
@@ -70,9 +92,10 @@ def observe(
 
 
 @compiled(cache=True)
-def _seen(track: Record, evidence: float, strong: bool, stamp: float) -> None:
-    exists = 1 / (1 + np.exp(-evidence))
-    track["evidence"], track["exists"], track["in_view"] = evidence, exists, exists
+def _seen(track: Record, evidence: float, steadiness: float, strong: bool, stamp: float) -> None:
+    track["evidence"] = min(evidence, _MOST_EVIDENCE)
+    track["steadiness"] = min(steadiness, _MOST_EVIDENCE)
+    track["exists"] = track["in_view"] = exists = 1 / (1 + np.exp(-track["steadiness"]))
     # The user's threshold has the last word on what is worth reporting.
     track["bar"] = _REPORTED * (exists if strong else 1.0)
     track["seen_at"] = stamp

@@ -38,7 +38,8 @@ TRACK = np.dtype(
         ("whole_error", "f8", (2, 2, 2)),  # of its recent detections
         ("chance", "f8"),  # of its recent detections
         ("evidence", "f8"),  # log odds that it ever was a real object
-        ("exists", "f8"),  # the chance that it is real and still there
+        ("steadiness", "f8"),  # log odds that the detector will go on finding it
+        ("exists", "f8"),  # the chance of that, and that it is still there
         ("in_view", "f8"),  # the chance that it is also not hidden
         ("bar", "f8"),  # it is reported while `exists` reaches this
         ("seen_at", "f8"),  # seconds

@@ -35,7 +35,7 @@ def track_frames(
 ) -> Iterator[Tracked]:
     """A `frame_rate` replaces the frames' own stamps.
 
-    Where there are pictures, those that come with detections are judged as in the node.
+    Pictures, if there are any, show the camera's motion and whether the view is clear.
     """
     judge, view = None, View()
     for position, (frame, detections) in _with_positions(pairs):
@@ -43,15 +43,16 @@ def track_frames(
             tracker.reset()
             judge, view = None, View()
         stamp = position / frame_rate if frame_rate else _stamp(frame)
-        if detections is not None and frame.read_image:
+        if frame.read_image:
             try:
                 rgb = frame.read_image()
             except DamagedFrame as error:
                 logger.warning("%s; the tracks of this frame are predictions", error)
                 frame, detections = replace(frame, read_image=None), None
             else:
+                tracker.see(rgb, stamp)
                 judge = judge or ViewJudge()
-                view = judge.judge(rgb, stamp)
+                view = view if detections is None else judge.judge(rgb, stamp)
                 frame = replace(frame, read_image=rgb.view, size=(rgb.shape[1], rgb.shape[0]))
         if detections is not None:
             detections = tracker.update(detections, stamp, frame_size(frame), view.clear)

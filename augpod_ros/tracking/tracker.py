@@ -4,6 +4,7 @@ import math
 import threading
 
 import numpy as np
+from numpy.typing import NDArray
 
 from augpod_ros.detections import NO_TRACK, Detections, box_iou
 from augpod_ros.errors import InputError
@@ -11,6 +12,7 @@ from augpod_ros.tracking import averages, kalman, presence
 from augpod_ros.tracking.belief import Belief
 from augpod_ros.tracking.motion import Motion
 from augpod_ros.tracking.pairing import pair
+from augpod_ros.tracking.panning import Panning
 from augpod_ros.tracking.records import TRACK, UNPAIRED, Floats, Integers, Table
 from augpod_ros.tracking.sightings import MOST_SIGHTINGS, sightings_of
 from augpod_ros.tracking.tracks import Tracks
@@ -45,6 +47,7 @@ class Tracker:
         """Forget every track. Their ids are not used again."""
         with self._lock:
             self._belief = Belief.blank(-math.inf, (1, 1), ())
+            self._panning: Panning | None = None
 
     def warm_up(self) -> None:
         """Pay for compiling now, and not on the first frame."""
@@ -53,6 +56,19 @@ class Tracker:
             one = Detections([(0, 0, 9, 9)], [[np.eye(2)] * 2], [[1]], ["any"])
             spare.update(one, stamp, (9, 9))
             spare.predict(stamp)
+
+    def see(self, picture: NDArray[np.uint8], stamp: float) -> None:
+        """Take the camera's own motion from a picture: (H, W), or (H, W, 3) in any colour order.
+
+        It pays where many frames go by between two detections. Give every frame, in order and from
+        one thread, before its `update` or `predict`.
+        """
+        if picture.shape[2:] not in ((), (3,), (4,)) or picture.ndim < 2 or not picture.size:
+            raise InputError(f"a picture has the shape (H, W) or (H, W, 3), not {picture.shape}")
+        if picture.dtype != np.uint8:
+            raise InputError(f"a picture must be of uint8, not {picture.dtype}")
+        stamp, old = _seconds(stamp), self._panning
+        self._panning = old.after(picture, stamp) if old else Panning.first(picture, stamp)
 
     def update(
         self, detections: Detections, stamp: float, size: tuple[int, int], clear_view: bool = True
@@ -84,7 +100,7 @@ class Tracker:
         same_size = size is None or tuple(size) == belief.size
         if not same_size or not -_HINDSIGHT <= stamp - belief.stamp < _LONGEST_STEP:
             belief = belief._replace(stamp=stamp, table=belief.table.pick(np.arange(0)))
-        return belief.tracks_at(stamp, self.motion)
+        return belief.tracks_at(stamp, self.motion, self._panning)
 
     def _step(
         self, old: Belief, seen: Table, stamp: float, clear_view: bool
@@ -96,7 +112,7 @@ class Tracker:
         kalman.advance(tracks, dt, math.exp(-dt / fading_time))
         presence.advance(tracks, dt, presence.survival(dt))
 
-        expected, variance, _ = old.camera.expected(dt)
+        expected, variance, _ = old.camera_motion(stamp, dt, self._panning)
         kalman.shift(tracks, expected, (0.0, 0.0))
         shift, left = common_shift(table, seen, area, variance)
         kalman.shift(tracks, shift, left)

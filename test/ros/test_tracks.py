@@ -81,6 +81,18 @@ def test_every_frame_gets_tracks_which_widen_and_end_while_inference_stalls(
     front.peer.wait_for(lambda: front.results[-1].header == later[-1].header)
 
 
+def test_tracks_follow_a_camera_that_turns_while_inference_stalls(front, tracks, scene):
+    for _ in range(3):
+        best = front.ask(raw_image(scene, header=next_header(0.1))).detections[0]
+    front.ask(raw_image(np.full_like(scene, VERY_SLOW), header=next_header(0.03)), tracks)
+    front.peer.spin_for(0.3)  # until the worker has taken that frame
+    for shift in (0, 0, 0, 8, 16, 24):
+        last = front.ask(raw_image(np.roll(scene, shift, 1), header=next_header(0.03)), tracks)
+    (own,) = (track for track in last.tracks if track.id == best.id)
+    assert own.unseen_for > 0.2 and own.top_left.x - best.top_left.x == pytest.approx(24, abs=3)
+    front.peer.wait_for(lambda: front.results[-1].header == last.header)
+
+
 def test_a_camera_that_restarts_its_clock_gets_new_ids(peer, front, tracks, scene):
     before = watch(front, scene, 2)
     front.close()

@@ -86,6 +86,19 @@ def test_a_short_gap_is_bridged_and_a_hidden_object_gets_its_id_back():
     assert tracker.update(found(STANDING), 2.03, SIZE).track_ids.tolist() == [1]
 
 
+def test_a_steady_doubtful_object_does_not_blink_and_stays_doubtful():
+    tracker = Tracker()
+    for frame in range(60):
+        boxes = [STANDING] if frame < 20 or frame % 5 else []
+        tracker.update(
+            found(*boxes).with_values(label_probs=np.tile([0.35, 0], (len(boxes), 1))),
+            frame / 30,
+            SIZE,
+        )
+        tracks = tracker.predict(frame / 30)
+        assert tracks.ids.tolist() == [1] and 0.2 < tracks.existence[0] < 0.36
+
+
 def test_the_silence_of_a_bad_view_proves_nothing():
     tracker = settled()
     for stamp in np.linspace(1.03, 3, 60):
