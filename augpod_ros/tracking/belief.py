@@ -84,16 +84,14 @@ def _forecast(
     boxes, velocities = np.empty((len(tracks), 4)), np.empty((len(tracks), 4))
     covariances = np.empty((len(tracks), 2, 2, 2))
     for n in range(len(tracks)):
-        track = tracks[n]
+        track, scale = tracks[n], filtered_scale * tracks[n]["widening"]
         for k in range(2):
             for s, side in enumerate(moved_sides(track, k, dt)):
                 boxes[n, 2 * s + k] = side + shift[k]
                 velocities[n, 2 * s + k] = track["mean"][k, SPEED + s] + camera_speed[k]
                 for m in range(2):
-                    covariances[n, s, k, m] = (
-                        filtered_scale * lasting * track["whole_error"][s, k, m]
-                    )
+                    covariances[n, s, k, m] = scale * lasting * track["whole_error"][s, k, m]
                 gained = gained_variance(track, k, s, dt) + shift_variance[k]
-                covariances[n, s, k, k] += filtered_scale * track["covariance"][k, s, s]
+                covariances[n, s, k, k] += scale * track["covariance"][k, s, s]
                 covariances[n, s, k, k] += predicted_scale * gained
     return boxes, covariances, velocities

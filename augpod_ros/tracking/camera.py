@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from augpod_ros.tracking.records import PerAxis
 
-_TURN_TIME = 0.5  # seconds for which a camera keeps turning
+_TURN_TIME = 0.6  # seconds for which a camera keeps turning
 _LEARNING_TIME = 1.0  # seconds
 _MOST_LEARNED = 0.3  # from one frame
 # In image diagonals a second, squared.

@@ -36,6 +36,7 @@ TRACK = np.dtype(
         ("mean", "f8", (2, STATES)),
         ("covariance", "f8", (2, STATES, STATES)),
         ("whole_error", "f8", (2, 2, 2)),  # of its recent detections
+        ("widening", "f8"),  # of its reported covariances, among neighbours
         ("chance", "f8"),  # of its recent detections
         ("evidence", "f8"),  # log odds that it ever was a real object
         ("steadiness", "f8"),  # log odds that the detector will go on finding it

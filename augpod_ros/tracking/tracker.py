@@ -10,6 +10,7 @@ from augpod_ros.detections import NO_TRACK, Detections, box_iou
 from augpod_ros.errors import InputError
 from augpod_ros.tracking import averages, kalman, presence
 from augpod_ros.tracking.belief import Belief
+from augpod_ros.tracking.crowding import widen_the_crowded
 from augpod_ros.tracking.motion import Motion
 from augpod_ros.tracking.pairing import pair
 from augpod_ros.tracking.panning import Panning
@@ -135,6 +136,7 @@ class Tracker:
             overlaps = box_iou(boxes[new], boxes[partners[paired]]).max(axis=1, initial=0)
             born = self._born(seen.pick(new), _DUPLICATE * overlaps, stamp)
             ids[new], table = born.records["id"], table.joined(born)
+        widen_the_crowded(*table)
 
         gain = old.noise_gain * math.exp(_NOISE_STEP * surplus)
         gain = min(max(gain, _NOISE_GAINS[0]), _NOISE_GAINS[1])

@@ -139,6 +139,15 @@ def test_without_updates_tracks_widen_and_then_end():
     assert len(tracker.predict(6)) == len(tracker.predict(1e18)) == 0
 
 
+def test_only_a_neighbour_of_the_same_class_widens_the_ellipses():
+    def variance(label):
+        tracker, two = Tracker(), found(STANDING, moved(STANDING, 20))
+        tracker.update(two.with_values(label_probs=0.9 * np.eye(2)[[0, label]]), 0, SIZE)
+        return tracker.predict(0).covariances[0, 0, 0, 0]
+
+    assert variance(1) == pytest.approx(9, abs=0.3) and variance(0) > 30
+
+
 def test_many_looks_do_not_average_away_an_error_that_lasts():
     assert 4.5 < settled().predict(1).covariances[0, 0, 0, 0] < 12
 
