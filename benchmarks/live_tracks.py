@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from augpod_ros.msg import ProbabilisticDetectionArray, TrackArray
 from common import data_parser, hundredths, labelled_frames, print_head, print_row
-from node import Bench
+from live import Bench
 from sensor_msgs.msg import Image
 
 from augpod_ros.cli.flags import given_flags

@@ -56,6 +56,7 @@ def test_every_frame_gets_tracks_which_widen_and_end_while_inference_stalls(
     for number, image in enumerate(sliding(scene, 5)):
         tracker.update(detector(image), 0.1 * number, scene.shape[1::-1])
     expected = tracker.predict(0.6)
+    front.peer.spin_for(2)  # for so long after skipping a frame, the node would use the pictures
 
     best = watch(front, scene).detections[0]
     answered, stall = len(front.results), np.full_like(scene, VERY_SLOW)
