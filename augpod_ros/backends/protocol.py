@@ -63,3 +63,4 @@ class Backend(Protocol):
 
     def close(self) -> None:
         """Give back what garbage collection would not."""
+        return

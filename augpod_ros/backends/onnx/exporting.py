@@ -46,7 +46,7 @@ class Export(NamedTuple):
         count, runs = 2 * len(int8.convolutions(part.graph)), []
         for image in images:
             canvas, size = self.backend.canvases([image])
-            given = {"canvas": canvas, "size": np.array(size, np.int64)}
+            given: dict[str, np.ndarray] = {"canvas": canvas, "size": np.array(size, np.int64)}
             runs.append(list(map(np.copy, session.run({n: given[n] for n in inputs})[:count])))
         return int8.ranges_from(part.graph, runs)
 

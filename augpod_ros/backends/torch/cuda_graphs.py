@@ -66,8 +66,8 @@ class CapturedGraph:
 
 def _same_scores(first: Tensor, second: Tensor) -> bool:
     """In any order, since candidates that tie may swap places."""
-    scores = (packed[..., _SCORE_COLUMN].sort().values for packed in (first, second))
-    return torch.allclose(*scores, atol=0.01, equal_nan=True)
+    ours, theirs = (packed[..., _SCORE_COLUMN].sort().values for packed in (first, second))
+    return torch.allclose(ours, theirs, atol=0.01, equal_nan=True)
 
 
 class GraphCache:
