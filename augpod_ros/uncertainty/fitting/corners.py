@@ -156,7 +156,7 @@ class _Objective:
             by_overshoot.ravel() @ features,
         ]
         return (
-            loss + self.prior @ parameters**2,
+            float(loss + self.prior @ parameters**2),
             np.concatenate(gradient) + 2 * self.prior * parameters,
         )
 

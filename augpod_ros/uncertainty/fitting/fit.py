@@ -111,7 +111,8 @@ class Fitter:
         robot = fit_labels(observations, fit_corners(observations, robot, unbiased=True))
         robot = centre_sides(observations, robot)
 
-        fit = Fit(*(fit_scale(observations, tuning, self._floor) for tuning in (robot, pdq)))
+        robot, pdq = (fit_scale(observations, tuning, self._floor) for tuning in (robot, pdq))
+        fit = Fit(robot, pdq)
         fits = joined(
             fit, self.classes, self._all, self.in_use if self.in_use.holds else Calibration()
         )

@@ -11,7 +11,7 @@ from augpod_ros.truth import Truth, TruthObject, mask_from_runs
 from augpod_ros.uncertainty.merging import Floats
 from augpod_ros.uncertainty.tuning import OUTWARD
 
-Singles = NDArray[np.float32]
+Singles = NDArray[np.floating]  # float32, for speed
 
 # Distances from a side, over the box's size: finest where the losses change fastest.
 _EDGES = np.concatenate([[0], np.geomspace(0.004, 1, 16)])
