@@ -29,25 +29,25 @@ from augpod_ros.evaluation.evaluate import evaluate
 from augpod_ros.frames import Frame
 from augpod_ros.models.catalog import weights_path
 from augpod_ros.models.checkpoints import load_network, save_network
-from augpod_ros.offline import detect_frames
+from augpod_ros.offline import cluster_frames, detect_frames
 from augpod_ros.parameter_files import read_config
 from augpod_ros.training.folder import RunFolder
 from augpod_ros.training.recipe import Recipe, read_recipe
 from augpod_ros.training.run import train
 from augpod_ros.training.start import backbone_of, starting_network
+from augpod_ros.uncertainty.applying import to_detections
 
 EMBEDDED = ("maskrcnn-tiny", "uadet-tiny")
 FIXED, DROPOUT = (
     read_config(project_path(f"config/paper_{name}.yaml")) for name in ("fixed", "dropout")
 )
-COVARIANCES = {
-    "none": FIXED.updated({"covariance": "none"}),
-    "fixed, 1I": FIXED.updated({"fixed_variance": 1}),
-    "fixed, 3I": FIXED,
-    "MC dropout at 0.5": DROPOUT,
-    "MC dropout at 0.1, as trained": DROPOUT.updated({"dropout": None}),
-    "our defaults": None,
-}
+NO_COVARIANCE = FIXED.updated({"covariance": "none"})
+# The rows of a group differ only after the network, so they share its pass.
+COVARIANCES = (
+    {"none": NO_COVARIANCE, "fixed, 1I": FIXED.updated({"fixed_variance": 1}), "fixed, 3I": FIXED},
+    {"MC dropout at 0.5": DROPOUT},
+    {"MC dropout at 0.1, as trained": DROPOUT.updated({"dropout": None})},
+)
 
 # What the embedded models' recipes add to the papers is taken out again.
 PLAIN = {"dropout": 0, "gamma": 1, "brightness": 0, "max_gradient_norm": 0, "holdout": 0}
@@ -72,15 +72,21 @@ COLUMNS = ("AP", "AP50", "AP75", "PDQ")
 
 def covariance(frames: list[Frame], device: str | None) -> None:
     """AugPOD's Table 3."""
-    print_head("PDQ (spatial quality, in 90%)", *EMBEDDED)
-    for name, settings in COVARIANCES.items():
-        cells = []
+    print_head("PDQ (in 90%)", *EMBEDDED)
+    for group in COVARIANCES:
+        rows = {name: [name] for name in group}
         for model in EMBEDDED:
-            detector = Detector(settings, model=model, device=device, runtime="torch")
-            scores = score(detector, frames)
-            shares = scores.pdq, scores.totals.averages["spatial"], scores.corners.coverage(0.9)
-            cells.append("{} ({}, {})".format(*map(hundredths, shares)))
-        print_row([name, *cells])
+            detector = Detector(
+                next(iter(group.values())), model=model, device=device, runtime="torch"
+            )
+            merged = list(cluster_frames(detector, frames))
+            for name, settings in group.items():
+                rules = detector.class_names, settings, detector.calibration
+                scores = evaluate((frame, to_detections(found, *rules)) for frame, found in merged)
+                shares = scores.pdq, scores.corners.coverage(0.9)
+                rows[name].append("{} ({})".format(*map(hundredths, shares)))
+        for row in rows.values():
+            print_row(row)
 
 
 def gamma(frames: list[Frame], device: str | None) -> None:
@@ -139,7 +145,7 @@ def with_borrowed_backbone(recipe: Recipe, row: str, path: Path) -> Recipe:
 def papers_scores(weights: Path, frames: list[Frame], device: str | None) -> list[float]:
     """AP as UADET measures it, and PDQ as in AugPOD's Table 1: no covariance and no gamma."""
     plain = {"gamma": 1, "score_threshold": 0, "device": device, "runtime": "torch"}
-    with closing(Detector(COVARIANCES["none"], weights=weights, **plain)) as detector:
+    with closing(Detector(NO_COVARIANCE, weights=weights, **plain)) as detector:
         pairs = list(detect_frames(detector, frames))
     boxes = evaluate((frame, ranked_by_score(found)) for frame, found in pairs).box_metrics
     reported = ((frame, found[found.scores >= FIXED.score_threshold]) for frame, found in pairs)
