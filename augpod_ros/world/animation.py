@@ -22,7 +22,7 @@ from augpod_ros.world.transforms import Rigid
 MARK = b"augpod"  # the GIF's comment, by which we know our own
 _WIDTH = 640
 _MILLISECONDS_A_FRAME = 250
-_MAP_METRES = 10
+_MAP_METRES, _METRES_AHEAD = 7, 2  # across the map, and from the camera to its middle
 _FLOOR, _GRID, _WHITE = (40, 40, 40), (70, 70, 70), (255, 255, 255)
 _CAMERA = np.array([(0, 0, 0), (-0.25, 0, 0.5), (0.25, 0, 0.5)])  # in its optical frame
 
@@ -58,14 +58,15 @@ def _view(image: RgbImage, tracks: Tracks) -> RgbImage:
 
 
 def _map(bodies: Mapping[int, Body], camera: Rigid, side: int) -> RgbImage:
-    """Round the camera: a grid of metres, each body's obstacle, and its way in the next second."""
+    """A grid of metres, each body's obstacle, and its way in the next second."""
     canvas = np.full((side, side, 3), _FLOOR, np.uint8)
+    middle = camera.apply(np.array([0.0, 0, _METRES_AHEAD]))
 
     def pixels(points: Array) -> Array:
-        offsets = (points - camera.translation)[..., :2] * (1, -1) / _MAP_METRES
+        offsets = (points - middle)[..., :2] * (1, -1) / _MAP_METRES
         return np.rint(side * (offsets + 0.5)).astype(np.int32)
 
-    metres = np.arange(-_MAP_METRES, _MAP_METRES)[:, None] + np.rint(camera.translation)
+    metres = np.arange(-_MAP_METRES, _MAP_METRES)[:, None] + np.rint(middle)
     for x, y in pixels(metres).tolist():
         cv2.line(canvas, (x, 0), (x, side), _GRID)
         cv2.line(canvas, (0, y), (side, y), _GRID)
