@@ -22,7 +22,7 @@ from augpod_ros.ros.context import CameraContext
 from augpod_ros.ros.messages.camera_info import display_camera
 from augpod_ros.ros.messages.conversions import make
 from augpod_ros.ros.messages.markers import image_markers
-from augpod_ros.ros.names import is_optical, view_frame
+from augpod_ros.ros.names import view_frame
 from augpod_ros.ros.transforms import STATIC_TOPIC
 
 _BASE = "base_link"
@@ -48,14 +48,12 @@ class View:
         self._node.destroy_publisher(self._anchors)
 
     def anchor(self, header: Header) -> None:
-        """Hang our frame on the target, the base or else the camera. A leaf disturbs no tree."""
-        optical, buffer = _optical_frame(header), self._context.transforms.buffer
-        upright = (
-            frame
-            for frame in (self._context.options.target_frame.lstrip("/"), _BASE)
-            if frame and not is_optical(frame, optical) and buffer.links(optical, frame)
-        )
-        parent = next(upright, optical)
+        """Hang our frame on the base or else the camera, so that the view follows the robot.
+
+        A leaf disturbs no tree.
+        """
+        optical = _optical_frame(header)
+        parent = _BASE if self._context.transforms.buffer.links(optical, _BASE) else optical
         if parent != self._parent:
             self._parent = parent
             link = TransformStamped(header=Header(frame_id=parent), child_frame_id=self._frame)

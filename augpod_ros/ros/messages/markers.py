@@ -28,7 +28,7 @@ _LETTER_WIDTH = 0.5
 _BEHIND = 1.002  # times the distance: hidden by what it backs, and on the same pixels
 _BLACK = ColorRGBA(a=1.0)
 _LIFETIME = Duration(sec=15)  # for a node that is killed; a running one clears its markers
-_TEXT_METRES = 0.15
+_TEXT_METRES = 0.1
 _THINNEST_METRES = 0.002  # RViz rejects a scale of zero
 _ARROW = np.array([(0, 0), (1, 0), (0.75, 0.12), (1, 0), (0.75, -0.12), (1, 0)])  # along, across
 _ARROW_METRES = np.array([0.04, 0.12, 0.0])  # across the shaft and the head; RViz picks its length
@@ -75,7 +75,7 @@ def image_markers(
         text = style.label(index, np.zeros(3), _TEXT_HEIGHT * picture_height)
         half_width = _LETTER_WIDTH * len(text.text) * half_height
         x = max(min(x, camera.width - half_width), half_width)
-        y = max(y - half_height, half_height)
+        y = max(y - half_height, 1.6 * half_height)  # RViz draws letters a little above their place
         left, middle, right = place(np.array([(x - half_width, y), (x, y), (x + half_width, y)]))
         text.pose.position = point(middle)
         plate = backing(text, text.scale.z)
