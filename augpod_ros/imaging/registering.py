@@ -38,4 +38,4 @@ class Registration:
 
 def _every_ray(camera: Camera) -> NDArray[np.float64]:
     rows, columns = np.indices((camera.height, camera.width)).reshape(2, -1)
-    return rays(camera, np.column_stack([columns, rows]) + 0.5)
+    return rays(camera, np.column_stack([columns, rows]).astype(np.float64) + 0.5)

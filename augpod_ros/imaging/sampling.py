@@ -29,7 +29,8 @@ def sample(rgb: RgbImage) -> Samples:
     pixels = np.ascontiguousarray(rgb).view()
     pixels.flags.writeable = False  # numba compiles again for each kind of array
     lines = _interpolated(pixels.reshape(-1), *_layout(*rgb.shape[:2]))
-    return Samples(*_grid(pixels), lines.reshape(_LINES, _WAYS, _STEPS))
+    thumbnail, bends = _grid(pixels)
+    return Samples(thumbnail, bends, lines.reshape(_LINES, _WAYS, _STEPS))
 
 
 @lru_cache(maxsize=16)

@@ -43,7 +43,7 @@ _DARK_COVER, _ANY_COVER = 0.4, 0.65
 _LEAST_DETAIL, _SPECKS = 18.0, 2  # times the noise, and how many such pixels a cover may have
 _NOISE_SLACK = 0.3  # noise is measured from whole grey levels, and may come out this much too low
 _LEAST_DETAILS = 12  # with fewer, noise or dim light may be what hides the others
-_STRIPES = np.tile(np.repeat(np.uint8([80, 160]), 24).reshape(1, -1, 3), (48, 4, 1))
+_STRIPES = np.tile(np.repeat(np.array([80, 160], np.uint8), 24).reshape(1, -1, 3), (48, 4, 1))
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,8 @@ def _problems(samples: Samples) -> list[str]:
     sharpness = _sharpness(lines, noise)
     if sharpness is None:
         # Among so few pixels, a speck of noise would pass for an edge.
-        return ["blank"] if is_blank(cv2.GaussianBlur(thumbnail, (3, 3), 0)[1:-1, 1:-1]) else []
+        smooth = np.asarray(cv2.GaussianBlur(thumbnail, (3, 3), 0), np.uint8)
+        return ["blank"] if is_blank(smooth[1:-1, 1:-1]) else []
     found = {"covered": _is_covered(thumbnail, noise), "blurred": sharpness < _LEAST_SHARPNESS}
     return [name for name, holds in found.items() if holds]
 
