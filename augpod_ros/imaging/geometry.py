@@ -143,7 +143,7 @@ def _own_depth(groups: Groups, chances: Array) -> tuple[float, float, float, flo
         middle[best],
         variance,
         farthest[parts].max() - nearest[parts].min(),
-        chances @ groups.hidden,
+        float(chances @ groups.hidden),
     )
 
 
