@@ -77,7 +77,8 @@ def conditions(scores: Scores) -> str:
 
 def comparison_table(comparison: Comparison) -> Table:
     """Rows grow with the number of runs, so that the table fits a terminal."""
-    rows, folder = [], os.path.commonprefix(list(comparison.runs)).rfind("/") + 1
+    rows: list[tuple[str, ...]] = []
+    folder = os.path.commonprefix(list(comparison.runs)).rfind("/") + 1
     headlines = {name: scores.headlines() for name, scores in comparison.runs.items()}
     for key, title in _HEADLINES.items():
         scale = 1 if key == "corner_nll" else 100

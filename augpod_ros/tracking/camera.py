@@ -27,17 +27,17 @@ class _Axis(NamedTuple):
         variance = travel**2 * self.speed_variance + max(fresh, 0) * self.unrest
         return math.copysign(travel, dt) * self.speed, variance, (1 - lost) * self.speed
 
-    def after(self, dt: float, variance: float, surprise: float, left: float) -> "_Axis":
+    def after(self, dt: float, variance: float, shift: float, left: float) -> "_Axis":
         lost = -math.expm1(-dt / _TURN_TIME)
         shared = _TURN_TIME * lost * ((1 - lost) * self.speed_variance + lost * self.unrest)
         gain = shared / variance
         speed_variance = self.unrest + (1 - lost) ** 2 * (self.speed_variance - self.unrest)
         # One step of expectation maximisation, forgetting as it goes.
         step = min(dt / _LEARNING_TIME, _MOST_LEARNED)
-        unrest = self.unrest * (1 + step * ((surprise**2 + left) / variance - 1))
+        unrest = self.unrest * (1 + step * ((shift**2 + left) / variance - 1))
         return _Axis(
             self.diagonal,
-            (1 - lost) * self.speed + gain * surprise,
+            (1 - lost) * self.speed + gain * shift,
             speed_variance - gain**2 * (variance - left),
             min(max(unrest, _LEAST_UNREST * self.diagonal**2), _MOST_UNREST * self.diagonal**2),
         )

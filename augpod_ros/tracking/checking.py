@@ -71,7 +71,7 @@ def misses_of(runs: Iterable[Sequence[Step]], motion: Motion | None) -> dict[flo
 
 def _run_misses(run: Sequence[Step], tracker: Tracker) -> Iterator[tuple[float, Misses]]:
     stamps = np.array([step.stamp for step in run])
-    boxes = [
+    boxes: list[dict[int | None, tuple[float, ...]]] = [
         {item.track_id: item.box for item in step.truth.objects if item.track_id is not None}
         for step in run
     ]
@@ -88,7 +88,8 @@ def _run_misses(run: Sequence[Step], tracker: Tracker) -> Iterator[tuple[float, 
             if abs(stamps[later] - stamp - horizon) > _SLACK * horizon:
                 continue
             ahead = tracker.predict(stamps[later]) if horizon else now
-            ids = [n for n in np.intersect1d(now.ids, ahead.ids) if followed.get(n) in boxes[later]]
+            lasting = np.intersect1d(now.ids, ahead.ids).tolist()
+            ids = [n for n in lasting if followed.get(n) in boxes[later]]
             true = np.reshape([boxes[later][followed[n]] for n in ids], (-1, 4))
             filtered, rows = now.covariances[now.ids.searchsorted(ids)], ahead.ids.searchsorted(ids)
             gained = ahead.covariances[rows] - filtered

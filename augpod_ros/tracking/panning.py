@@ -72,7 +72,7 @@ def _thumbnail(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Its time does not depend on the picture's size."""
     twice = cv2.resize(picture, (2 * _THUMBNAIL[0], 2 * _THUMBNAIL[1]))
     small = cv2.resize(twice, _THUMBNAIL, interpolation=cv2.INTER_AREA)
-    return small if small.ndim == 2 else small[..., 1].copy()
+    return np.ascontiguousarray(small if small.ndim == 2 else small[..., 1], np.uint8)
 
 
 def _shift(before: NDArray[np.uint8], after: NDArray[np.uint8]) -> PerAxis | None:
