@@ -1,6 +1,5 @@
 """Scores as tables of text, for the terminal and the report."""
 
-import os.path
 from dataclasses import dataclass
 
 import rich.box
@@ -78,7 +77,8 @@ def conditions(scores: Scores) -> str:
 def comparison_table(comparison: Comparison) -> Table:
     """Rows grow with the number of runs, so that the table fits a terminal."""
     rows: list[tuple[str, ...]] = []
-    folder = os.path.commonprefix(list(comparison.runs)).rfind("/") + 1
+    folders = {name[: name.rfind("/") + 1] for name in comparison.runs}
+    shared = folders.pop() if len(folders) == 1 else ""
     headlines = {name: scores.headlines() for name, scores in comparison.runs.items()}
     for key, title in _HEADLINES.items():
         scale = 1 if key == "corner_nll" else 100
@@ -86,7 +86,7 @@ def comparison_table(comparison: Comparison) -> Table:
             if key in values:
                 difference = comparison.differences.get(name, {}).get(key)
                 cells = f"{scale * values[key]:.2f}", *_difference_cells(difference, scale)
-                rows.append((printable(name[folder:] or name), title, *cells))
+                rows.append((printable(name.removeprefix(shared)), title, *cells))
     columns = ("Detections", "Score", "Value", "Difference", f"{CONFIDENCE:.0%} interval")
     return Table(f"Scores {conditions(comparison.runs[comparison.baseline])}", columns, rows)
 
