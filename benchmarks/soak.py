@@ -39,7 +39,7 @@ _QOS = (ReliabilityPolicy.BEST_EFFORT, ReliabilityPolicy.RELIABLE, ReliabilityPo
 
 
 class Figures(NamedTuple):
-    answered: dict[str, float]  # each topic's messages, as a share of its camera's sound frames
+    answered: dict[str, float]  # each topic's messages, as a share of the frames that are due one
     megabytes: Sequence[float]  # the median in each part of the run
     ages: dict[str, Sequence[float]]  # likewise, in seconds
 
@@ -118,7 +118,7 @@ def soak(bench: Bench, seconds: float, rate: float, parts: int) -> Figures:
         return [float(np.median(part)) for part in np.array_split(values, parts)]
 
     return Figures(
-        {topic: len(ages) / sound for topic, ages in heard.items()},
+        {t: len(ages) / (sound if "detections" in t else len(memory)) for t, ages in heard.items()},
         medians(memory),
         {topic: medians(ages) for topic, ages in heard.items()},
     )
