@@ -26,6 +26,7 @@ _SHORTEST_ARROW = 0.02
 _SPACE_WIDTH = 0.3
 _LETTER_WIDTH = 0.5
 _BEHIND = 1.002  # times the distance: hidden by what it backs, and on the same pixels
+_PLATE_BEHIND = 1.03  # RViz turns a wide line towards the lens, which would cover half its text
 _BLACK = ColorRGBA(a=1.0)
 _LIFETIME = Duration(sec=15)  # for a node that is killed; a running one clears its markers
 _TEXT_METRES = 0.1
@@ -75,11 +76,11 @@ def image_markers(
         text = style.label(index, np.zeros(3), _TEXT_HEIGHT * picture_height)
         half_width = _LETTER_WIDTH * len(text.text) * half_height
         x = max(min(x, camera.width - half_width), half_width)
-        y = max(y - half_height, 1.6 * half_height)  # RViz draws letters a little above their place
+        y = max(y - half_height, half_height)
         left, middle, right = place(np.array([(x - half_width, y), (x, y), (x + half_width, y)]))
         text.pose.position = point(middle)
         plate = backing(text, text.scale.z)
-        plate.points = [point(left), point(right)]
+        plate.points = [point(origin + _PLATE_BEHIND * (end - origin)) for end in (left, right)]
         message.markers += [plate, text]
 
     ellipses = ellipse_points(detections)[:, :, ::2]
