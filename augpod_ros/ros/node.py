@@ -121,6 +121,7 @@ class DetectorNode(LifecycleNode):
     def _load(self) -> None:
         settings, options = self.parameters.settings, self.parameters.node_settings
         decode = choose_decoder(options.image_decoder)
+        detector: Detector | Relay
         if settings.model == "topic":
             self._detector = detector = Relay(settings, keep_weak=options.tracking)
         else:

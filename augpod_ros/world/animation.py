@@ -66,7 +66,7 @@ def _map(bodies: Mapping[int, Body], camera: Rigid, side: int) -> RgbImage:
         offsets = (points - middle)[..., :2] * (1, -1) / _MAP_METRES
         return np.rint(side * (offsets + 0.5)).astype(np.int32)
 
-    metres = np.arange(-_MAP_METRES, _MAP_METRES)[:, None] + np.rint(middle)
+    metres = np.arange(-_MAP_METRES, _MAP_METRES, dtype=np.float64)[:, None] + np.rint(middle)
     for x, y in pixels(metres).tolist():
         cv2.line(canvas, (x, 0), (x, side), _GRID)
         cv2.line(canvas, (0, y), (side, y), _GRID)

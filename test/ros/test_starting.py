@@ -53,8 +53,17 @@ def test_a_failed_import_is_one_line_and_status_2(network, tmp_path, package, fa
     (tmp_path / f"{package}.py").write_text(fault)
     code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {NODE}"
     # The model loads last, so this also shows that ROS starts where it can write no log.
+    words = "--ros-args", "-p", "model:=uadet-tiny", "-p", "runtime:=torch"
+    assert message in refusal(run(code, *words, HOME=os.devnull, ROS_LOG_DIR=""))
+
+
+def test_a_broken_torch_also_ends_with_status_2_after_a_conversion_was_tried(network, tmp_path):
+    (tmp_path / "torch.py").write_text("raise OSError('no libcudnn')")
+    code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {NODE}"
     ended = run(code, "--ros-args", "-p", "model:=uadet-tiny", HOME=os.devnull, ROS_LOG_DIR="")
-    assert message in refusal(ended)
+    *logged, last = ended.stderr.splitlines()
+    assert ended.returncode == 2 and last.startswith("detector_node: error:")
+    assert "no libcudnn" in last and all(line.startswith("[WARN]") for line in logged)
 
 
 def test_a_middleware_that_is_not_installed_is_named(network):
