@@ -26,6 +26,7 @@ def resize_into(target: RgbImage, image: RgbImage, smoothed: bool = False) -> No
     if target.shape == image.shape:
         target[:] = image
     elif smoothed and (target.shape[0] < image.shape[0] or target.shape[1] < image.shape[1]):
-        target[:] = Image.fromarray(image).resize(target.shape[1::-1], Image.Resampling.BILINEAR)
+        smaller = Image.fromarray(image).resize(target.shape[1::-1], Image.Resampling.BILINEAR)
+        target[:] = np.asarray(smaller)
     else:
         cv2.resize(np.ascontiguousarray(image), target.shape[1::-1], target)
