@@ -265,18 +265,22 @@ def detections_2d_message(make: Make, header: Any, detections: Detections) -> An
 def detections_from_2d_message(message: Any, names: Mapping[int, str] | None = None) -> Detections:
     """Plain boxes from any layout of vision_msgs. `names` says what numeric class ids mean."""
     columns = {name: column for column, name in enumerate(dict.fromkeys((names or {}).values()))}
-    scores = []
+    column_of: dict[object, int] = {}  # by the label as it is written
+    rows, places, scores = [], [], []
     for row, item in enumerate(message.detections):
         for result in item.results:
             hypothesis = getattr(result, "hypothesis", result)  # nested since Galactic
             label = hypothesis.class_id if hasattr(hypothesis, "class_id") else hypothesis.id
-            column = columns.setdefault(_class_name(str(label), names), len(columns))
-            scores.append((row, column, hypothesis.score))
+            if label not in column_of:
+                column_of[label] = columns.setdefault(_class_name(str(label), names), len(columns))
+            rows.append(row)
+            places.append(column_of[label])
+            scores.append(hypothesis.score)
         if not item.results:
             columns.setdefault("unclassified", len(columns))
     label_probs = np.zeros((len(message.detections), len(columns)))
-    for row, column, score in scores:
-        label_probs[row, column] += score
+    if scores:
+        np.add.at(label_probs, (rows, places), scores)
     boxes = [_upright_box(item.bbox) for item in message.detections]
     plain, track_ids = np.zeros((len(boxes), 2, 2, 2)), _track_ids(message.detections)
     return Detections(boxes, plain, label_probs, tuple(columns), track_ids=track_ids)
@@ -292,7 +296,7 @@ def id_strings(detections: Detections) -> list[str]:
 def _track_ids(items: Any) -> list[int] | None:
     """None if no detection has an id. Foxy's field is `tracking_id`, and Noetic has none."""
     texts = [getattr(item, "id", "") or getattr(item, "tracking_id", "") for item in items]
-    numbers = [_track_number(text) for text in texts]
+    numbers = [_track_number(text) for text in texts] if any(texts) else []
     return numbers if any(number != NO_TRACK for number in numbers) else None
 
 
@@ -319,8 +323,10 @@ def _class_name(label: str, names: Mapping[int, str] | None) -> str:
 
 
 def _upright_box(box: Any) -> tuple[float, float, float, float]:
-    centre = getattr(box.center, "position", box.center)  # nested since Humble
-    cos, sin = abs(math.cos(box.center.theta)), abs(math.sin(box.center.theta))
-    half_x = (cos * box.size_x + sin * box.size_y) / 2
-    half_y = (sin * box.size_x + cos * box.size_y) / 2
+    pose = box.center
+    centre = getattr(pose, "position", pose)  # nested since Humble
+    half_x, half_y = box.size_x / 2, box.size_y / 2
+    if pose.theta:
+        cos, sin = abs(math.cos(pose.theta)), abs(math.sin(pose.theta))
+        half_x, half_y = cos * half_x + sin * half_y, sin * half_x + cos * half_y
     return centre.x - half_x, centre.y - half_y, centre.x + half_x, centre.y + half_y
