@@ -92,7 +92,7 @@ def _observed(
         return StoredCalibrator(settings), observe_stored(pairs, settings)
 
     sources = [frames, *map(open_frames, arguments.more)]
-    detector = Detector(settings, covariance="dropout")
+    detector = Detector(settings, covariance="dropout", sample_threshold=0)  # as it will be used
     pictures = (
         replace(frame, sequence=f"{number}/{frame.sequence}")  # no track goes on in the next DATA
         for number, source in enumerate(sources)
