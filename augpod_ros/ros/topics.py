@@ -131,7 +131,10 @@ class FollowingSubscription:
         """Why nothing has arrived for a while; None if something has."""
         if not self._subscription or time.monotonic() - self._heard_at < _QUIET_SECONDS:
             return None
-        topic, qos = self._plan.topic, self._subscription.qos_profile
+        # The plan passes over a topic whose type we cannot read, which is worth naming.
+        tried = self._plan.topic, *self._topics
+        topic = next(filter(self._node.count_publishers, tried), tried[0])
+        qos = self._subscription.qos_profile
         publishers = self._node.get_publishers_info_by_topic(topic)
         if not publishers:
             return f"nothing publishes {topic}; {self._alternatives()}"

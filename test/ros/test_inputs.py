@@ -162,6 +162,7 @@ def test_a_fast_camera_leaves_no_backlog_and_starves_no_other(peer, front):
 
 
 def test_twelve_bits_in_sixteen_are_seen_as_the_eight_bit_picture(front, scene, detector):
+    front.ask(raw_image(scene[..., 0].astype(np.uint16) << 8, "mono16"))  # an earlier mode
     result = front.ask(raw_image(scene.astype(np.uint16) << 4, "rgb16"))
     np.testing.assert_allclose(
         detections_from_message(result).boxes, detector(scene).boxes, atol=1e-3

@@ -2,6 +2,7 @@
 
 import numpy as np
 from sensor_msgs.msg import CompressedImage
+from std_msgs.msg import String
 from support.ros_graph import FakeCamera, raw_image
 from support.video import PERIOD, START, bar_at, packets, video_message
 
@@ -20,6 +21,11 @@ def test_video_is_answered_from_a_key_frame_on_though_frames_are_skipped(peer):
         camera.send(message)
     last = camera.ask(video[11])
     assert (last.image_width, last.image_height) == (64, 48)
+
+
+def test_a_transport_of_a_type_that_cannot_be_read_is_named(peer):
+    FakeCamera(peer, "front", "front/image/ffmpeg", String)
+    peer.complaint("/robot/front/image", "/robot/front/image/ffmpeg carries std_msgs/msg/String")
 
 
 def test_a_frame_is_right_however_many_before_it_were_never_read():

@@ -35,6 +35,7 @@ class CameraDecoder:
 
     def __init__(self, decode: Decoder) -> None:
         self._decode, self._bit_depth, self._video = decode, BitDepth(), VideoStream()
+        self._mode: object = None
 
     def accept(self, message: Any) -> list[tuple[Header, ReadImage]]:
         """The frames that this message completes. Give it every message, in order.
@@ -42,6 +43,11 @@ class CameraDecoder:
         Any thread may read a frame later, or none. A frame without a picture raises when read.
         """
         if not is_video(message):
+            # A camera in another mode may use fewer bits, and would stay dark at the old depth.
+            is_raw = isinstance(message, Image)
+            mode = (message.encoding, message.width, message.height) if is_raw else message.format
+            if mode != self._mode:
+                self._mode, self._bit_depth = mode, BitDepth()
             return [(message.header, partial(self._decode, message, self._bit_depth))]
         header = getattr(message, "header", None) or Header(
             stamp=message.timestamp, frame_id=message.frame_id
