@@ -18,7 +18,9 @@ else ifneq ($(ROS),none)
   export LD_LIBRARY_PATH := $(abspath $(VENV))/lib:$(LD_LIBRARY_PATH)
   # ROS's own pytest plugins do not load in a current pytest.
   export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
+  PLUGINS := -p xdist
 endif
+WORKERS := $(PLUGINS) --numprocesses 2 --dist loadfile
 
 .PHONY: setup demo test lint
 
@@ -32,7 +34,7 @@ demo: setup
 	$(VENV)/bin/augpod demo $(ARGS)
 
 test: setup $(VENV)/.test
-	$(VENV)/bin/pytest $(ARGS)
+	$(VENV)/bin/pytest $(WORKERS) $(ARGS)
 
 lint: $(VENV)/.lint
 	$(VENV)/bin/ruff check .

@@ -14,7 +14,7 @@ STALLED = """
 import sys, time
 from augpod_ros.cli.main import main
 from augpod_ros.formats.core.images import ImageFile
-ImageFile.__call__ = lambda self: (print(flush=True), time.sleep(60))
+ImageFile.__call__ = lambda self: (print(flush=True), time.sleep(5))
 sys.exit(main(sys.argv[1:]))
 """
 

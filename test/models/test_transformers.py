@@ -95,9 +95,9 @@ def test_small_models_answer_as_in_transformers(folder):
 
 
 def test_the_real_detr_answers_as_in_transformers():
-    detector = Detector(weights=DETR_REPOSITORY, runtime="torch", score_threshold=0.9, **RAW)
+    detector = Detector(weights=DETR_REPOSITORY, runtime="torch", score_threshold=0.7, **RAW)
     source = model_files("transformers", DETR_REPOSITORY)[0].parent
-    assert_makers_answers(detector, source, day_picture(), 0.9)
+    assert_makers_answers(detector, source, day_picture(), 0.7)
 
 
 def test_an_export_gives_the_same_answers(augpod, folder, tmp_path):
