@@ -22,7 +22,7 @@ def build(prefix: Path, site_packages: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         build_folder, staged = Path(scratch, "build"), Path(scratch, "staged")
         configure = [
-            *("-S", SOURCE, "-B", build_folder, "-Wno-dev", "--log-level=WARNING"),
+            *("-S", SOURCE, "-B", build_folder, "-Wno-author", "--log-level=WARNING"),
             f"-DCMAKE_INSTALL_PREFIX={staged}",
             f"-DCMAKE_PREFIX_PATH={sys.prefix}",
             f"-DPython3_EXECUTABLE={sys.executable}",
