@@ -60,9 +60,8 @@ class Detector:
         )
         if settings.covariance == "calibrated" and not (self.calibration.fits or backend):
             logger.info(
-                "no calibration fits these weights at dropout %g, %d samples and input size %d, so "
-                "covariances are generic and wide; fit one with `augpod calibrate DATA --out FILE`",
-                *(identity.dropout, identity.samples, identity.input_size),
+                "no calibration fits these weights and settings, so covariances are generic and "
+                "wide; fit one with `augpod calibrate DATA --out FILE`"
             )
 
     @property

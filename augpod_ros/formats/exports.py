@@ -61,7 +61,8 @@ def folder_sets(tree: Tree, with_geometry: bool = False) -> list[LabelSet]:
         if _xml_root(file) == "annotations":
             sets += cvat_sets(Path(file), split_in(os.path.relpath(file, tree.root)))
     sets += voc_sets(tree, voc) + sidecar_sets(tree.root, "labelme", labelme, labelme_frames)
-    return sets + yolo_sets(tree) or sets_beside(tree.root)
+    sets += yolo_sets(tree)
+    return [one for one in sets if not _awaits_labels(one.path)] or sets or sets_beside(tree.root)
 
 
 def dataset_files(folder: Path) -> list[Path]:
@@ -115,8 +116,9 @@ def _may_hold_labels(file: str, stems: set[str]) -> bool:
 
 def _coco_files(root: Path, jsons: dict[str, list[str]]) -> list[Path]:
     found = [Path(file) for file in _singles(jsons) if is_coco(file)]
-    if not (named := dataset_files(root)):
-        return found
+    named = dataset_files(root)
+    if all(map(_awaits_labels, named)):
+        return sorted({*found, *named}) if named else found
     others = [path for path in found if path not in named and "keypoints" not in path.name]
     if others:
         sets = [_json_set(path, "", False) for path in others]
@@ -153,6 +155,11 @@ def _singles(folders: dict[str, list[str]]) -> list[str]:
         if len(files) <= _FILES_SAMPLED
         or re.search("annotations|instances|coco", file[file.rfind("/") :])
     ]
+
+
+def _awaits_labels(path: Path) -> bool:
+    """`unpack --no-prefill` leaves such a file, and the user's tool may save its own beside it."""
+    return f'"{VERSION_KEY}":'.encode() in (head := _head(path)) and b'"categories":[]' in head
 
 
 def _is_labelme(file: str) -> bool:

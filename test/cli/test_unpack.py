@@ -20,6 +20,27 @@ def drive(tmp_path):
     return record(tmp_path / "drive", content, "mcap")
 
 
+@pytest.mark.parametrize("tool", ["labelme", "coco"])
+def test_labels_saved_beside_the_unpacked_pictures_are_read(augpod, drive, tmp_path, tool):
+    out = tmp_path / "out"
+    assert augpod("unpack", drive, "--out", out, "--no-prefill").status == 0
+    pictures = sorted(out.glob("images/*.png"))
+    images = [
+        {"id": n, "file_name": f"images/{path.name}", "width": 32, "height": 24}
+        for n, path in enumerate(pictures)
+    ]
+    if tool == "coco":
+        boxes = [{"id": n, "image_id": n, "category_id": 1, "bbox": [1, 2, 8, 9]} for n in range(6)]
+        labels = {"images": images, "categories": [{"id": 1, "name": "cup"}], "annotations": boxes}
+        (out / "mine.json").write_text(json.dumps(labels))
+    else:
+        shapes = [{"label": "cup", "shape_type": "rectangle", "points": [[1, 2], [9, 11]]}]
+        for path in pictures:
+            labels = {"shapes": shapes, "imagePath": path.name, "imageWidth": 32, "imageHeight": 24}
+            path.with_suffix(".json").write_text(json.dumps(labels))
+    assert [frame.truth.boxes.tolist() for frame in open_frames(out)] == [[[1, 2, 9, 11]]] * 6
+
+
 def test_unpack_label_and_score(augpod, drive, tmp_path):
     assert augpod("unpack", drive, "--out", tmp_path / "out", "--every", 2).status == 0
     labels = json.loads((tmp_path / "out/instances.json").read_text())

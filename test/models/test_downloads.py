@@ -65,6 +65,13 @@ def test_a_silent_hub_times_out(silent_server, tmp_path):
     assert "InputError: cannot download some/model" in ended.stderr and "timed out" in ended.stderr
 
 
+def test_a_failed_download_gives_the_plain_cause():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match=r"pth \(\[Errno \d+\] Connection refused\); give"):
+            torchvision_file(f"http://127.0.0.1:{unheard.getsockname()[1]}/model-00.pth")
+
+
 @pytest.mark.parametrize(
     ("model", "builder"),
     [

@@ -45,7 +45,8 @@ def _choose_runtime(settings: Settings, source: Path) -> str:
         wanted.reverse()
     if runtime := next(filter(find_spec, wanted), None):
         return runtime
-    raise InputError(f"{source} needs {' or '.join(wanted)}; install it as docs/install.md says")
+    missing = "onnxruntime-gpu" if wants_gpu else " or ".join(wanted)
+    raise InputError(f"{source} needs {missing}; install it as docs/install.md says")
 
 
 def _onnxruntime_has_gpu() -> bool:

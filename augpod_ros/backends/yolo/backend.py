@@ -15,7 +15,7 @@ from augpod_ros.backends.protocol import Backend, Findings, Identity, ModelFacts
 from augpod_ros.backends.samples import Size
 from augpod_ros.backends.yolo import rewriting
 from augpod_ros.backends.yolo.layouts import MIN_SCORE, Layout, candidates, recognise
-from augpod_ros.backends.yolo.makers import classes_for, maker_of, stated, stated_classes
+from augpod_ros.backends.yolo.makers import YOLOX, classes_for, maker_of, stated, stated_classes
 from augpod_ros.common.cache import fingerprint
 from augpod_ros.errors import InputError
 from augpod_ros.frames import RgbImage
@@ -46,9 +46,11 @@ class YoloBackend(Backend):
         outputs = session.run(np.full((1, *size, 3), _PADDING, np.uint8))
         shapes = [output.shape for output in outputs]
         if not (recognised := recognise(shapes, size, maker, layers)):
+            like_yolox = maker is not YOLOX and recognise(shapes, size, YOLOX, layers)
             raise InputError(
                 f"{file.path}: its output, of shape {' and '.join(map(str, shapes))} for a picture "
                 f"of {size[1]}x{size[0]}, is not that of a {maker.name} detector that we know"
+                + ("; if it is a YOLOX, set model to yolox" if like_yolox else "")
             )
         self._layout, count = recognised
         slots = classes_for(count or len(named), named, file)
