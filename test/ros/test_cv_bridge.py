@@ -1,4 +1,4 @@
-"""Against a real cv_bridge, which needs NumPy 1 here: `make test-numpy1`."""
+"""Against a real cv_bridge, which needs NumPy 1 here: `.ci/robot`."""
 
 import cv2
 import numpy as np
@@ -19,7 +19,7 @@ CHANNELS = {"rgb8": 3, "bgr8": 3, "rgba8": 4, "bgra8": 4, "mono8": 1, "yuv422": 
 
 @pytest.fixture(scope="module")
 def bridge():
-    reason = "`make test-numpy1` runs this with a real cv_bridge"
+    reason = "`.ci/robot` runs this with a real cv_bridge"
     return pytest.importorskip("cv_bridge", reason=reason).CvBridge()
 
 

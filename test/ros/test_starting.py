@@ -60,7 +60,8 @@ def test_a_failed_import_is_one_line_and_status_2(network, tmp_path, package, fa
 def test_a_broken_torch_also_ends_with_status_2_after_a_conversion_was_tried(network, tmp_path):
     (tmp_path / "torch.py").write_text("raise OSError('no libcudnn')")
     code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {NODE}"
-    ended = run(code, "--ros-args", "-p", "model:=uadet-tiny", HOME=os.devnull, ROS_LOG_DIR="")
+    # With a conversion in its cache, the node would rightly run without torch.
+    ended = run(code, "--ros-args", "-p", "model:=uadet-tiny", XDG_CACHE_HOME=str(tmp_path))
     *logged, last = ended.stderr.splitlines()
     assert ended.returncode == 2 and last.startswith("detector_node: error:")
     assert "no libcudnn" in last and all(line.startswith("[WARN]") for line in logged)
