@@ -1,4 +1,4 @@
-# Linted, but never run: see docs/install.md.
+# The tests on ROS from apt. docs/limits.md says what has been run.
 name: ROS
 on: [push, pull_request]
 permissions:
@@ -39,6 +39,7 @@ jobs:
             -c constraints-torch.txt -c ${{ matrix.constraints }} \
             -r node.txt -r files.txt -r report.txt -r train.txt -r render.txt -r unreal.txt \
             -r bench.txt -r test.txt
+          /opt/venv/bin/pip install --no-deps -r trackeval.txt
       - name: Build and test
         run: |
           # shellcheck source=/dev/null
