@@ -52,7 +52,7 @@ def _errors_naming(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno is None or (error.filename and error.errno != errno.ENOSPC):
+        if error.filename and error.errno != errno.ENOSPC:
             raise
         raise OSError(error.errno, error.strerror or str(error), str(target)) from error
 

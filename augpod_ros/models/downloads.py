@@ -39,7 +39,7 @@ def hub_file(repository: str, name: str = "model.safetensors") -> Path:
         return Path(hub.hf_hub_download(repository, name))
     except Exception as error:  # the hub's client raises its HTTP library's own errors
         raise InputError(
-            f"cannot download {repository} ({_reason(error.__cause__ or error)}); "
+            f"cannot download {repository} ({_reason(error)}); "
             "give a local copy with --weights FILE"
         ) from error
 
@@ -75,4 +75,5 @@ def _download(url: str, path: Path, digest_start: str) -> None:
 
 
 def _reason(error: BaseException) -> str:
+    error = error.__cause__ or error
     return str(getattr(error, "reason", error)).strip().partition("\n")[0] or type(error).__name__

@@ -12,6 +12,8 @@ from augpod_ros.backends.loading import load_backend
 from augpod_ros.backends.onnx.exporting import trace
 from augpod_ros.detector import Detector
 from augpod_ros.settings import Settings
+from augpod_ros.uncertainty.fitting.observing import observe
+from augpod_ros.uncertainty.fitting.quality import measure
 
 EXACT = {"device": "cpu", "precision": "float32", "input_size": 96}
 BOXES, CLASSES = np.array([[10.0, 20, 90, 120], [60, 5, 140, 70]]), np.array([0, 2])
@@ -51,9 +53,13 @@ def test_float32_is_the_same_everywhere(exported, runtime, monkeypatch):
 
 
 @pytest.mark.parametrize("model", ["maskrcnn-tiny", "uadet-tiny"])
-def test_the_default_is_a_runtime_with_nearly_the_same_answers_and_the_calibration(model):
+def test_the_default_is_a_runtime_that_keeps_the_answers_and_the_calibration(model):
     settings = {"model": model, "device": "cpu", "masks": model.startswith("maskrcnn")}
     fast, exact = Detector(**settings), Detector(**settings, runtime="torch", precision="float32")
-    images = [frame.read_image() for frame in drive_frames()[::4]]
-    assert_same_answers(list(map(fast, images)), list(map(exact, images)), sigmas=0.3)
     assert fast.calibrated and fast.facts.runtime != "torch"
+    images = [frame.read_image() for frame in drive_frames()[::4]]
+    # bfloat16 moves one corner in ten by 0.4 sigma, in torch as in OpenVINO.
+    sigmas, share = (0.02, 0.95) if fast.facts.precision == "float32" else (0.6, 0.8)
+    assert_same_answers(list(map(fast, images)), list(map(exact, images)), sigmas, share)
+    ours, theirs = (measure(observe(one, drive_frames()), one.calibration) for one in (fast, exact))
+    assert abs(ours.pdq - theirs.pdq) < 0.01 and abs(ours.coverage - theirs.coverage) < 0.025

@@ -12,7 +12,7 @@ from augpod_ros.imaging.geometry import CHI_SQUARED_90_3D
 from augpod_ros.virtual.odometry import object_frame
 from augpod_ros.world.transform_buffer import TransformBuffer
 
-MODEL = ("--model", "uadet-tiny")
+MODEL = ("--model", "uadet-tiny", "--precision", "float32")  # the same on every processor
 
 
 @pytest.fixture(scope="module")

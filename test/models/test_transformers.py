@@ -83,7 +83,8 @@ def assert_makers_answers(detector, source, image, threshold):
     same = (overlaps > 0.95) & (ours[:, None] == names)
     same &= np.abs(found.scores[:, None] - theirs["scores"].numpy()) < 0.02
     # The maker may list a box under several classes, and then cuts its list at one for each query.
-    listed = found.scores >= theirs["scores"].min().item() + 0.02
+    is_cut = len(names) == model.config.num_queries
+    listed = found.scores >= (theirs["scores"].min().item() + 0.02 if is_cut else 0)
     assert listed.sum() >= 3 and same[listed].any(axis=1).all()
     assert (overlaps.max(axis=0) > 0.95).all()
 

@@ -11,6 +11,7 @@ from augpod_ros.ros.replay.process import NodeProcess
 
 ROS_FREE = {"test_environment.py", "test_launch_plan.py"}
 SETTINGS = {"model": "maskrcnn-tiny", "samples": 4, "proposals": 20, "score_threshold": 0.05}
+SETTINGS["precision"] = "float32"  # so that every processor finds the same objects
 
 
 class SkippedModule(pytest.Module):
