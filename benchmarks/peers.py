@@ -9,6 +9,7 @@ random weights unless --pretrained is given.
 
 import io
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -29,6 +30,8 @@ from augpod_ros.models.inputs import MEAN, STD
 from augpod_ros.settings import Settings
 from augpod_ros.timing.baselines import stock_model, stock_passes
 from augpod_ros.timing.passes import STOCK, STOCK_WITHOUT_MASKS, Pass, in_turns
+
+TURNS = 3
 
 
 def plain_openvino(weights: Path, input_size: int, image: RgbImage) -> Pass:
@@ -106,7 +109,13 @@ def bare_yolox(path: Path) -> Pass:
 
 
 def compare(title: str, passes: dict[str, Pass], images: list[RgbImage], runs: int) -> None:
-    medians = {name: np.median(times) for name, times in in_turns(passes, images, runs).items()}
+    """Each turn is several frames, as a runtime's threads go on spinning into the next one's."""
+    seconds: dict[str, list[float]] = {name: [] for name in passes}
+    for _ in range(TURNS):
+        for name, run in passes.items():
+            time.sleep(0.3)
+            seconds[name] += in_turns({name: run}, images, runs)[name]
+    medians = {name: np.median(times) for name, times in seconds.items()}
     ours = next(iter(medians.values()))
     print_head(title, "ms", "over ours")
     for name, seconds in medians.items():
@@ -117,7 +126,7 @@ def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("models", nargs="*")
     parser.add_argument("--yolox", type=Path, help="One of YOLOX's ONNX files.")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=3, help="Frames in each turn.")
     parser.add_argument("--pretrained", action="store_true")
     arguments = parser.parse_args()
     images = camera_pictures()
