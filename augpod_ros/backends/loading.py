@@ -24,8 +24,10 @@ def load_backend(settings: Settings) -> Backend:
         return _load_onnx(settings)
     if settings.model in ("yolo", "yolox"):
         raise InputError(f"{settings.model} needs an .onnx file as its weights")
-    # Threads that spin while they wait make torch collapse beside another busy process.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Threads that spin long make torch collapse beside a busy process, but waking them is slow.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     if _leaves_torch(settings):
         from augpod_ros.backends.onnx.converting import ConversionError, load_converted
 
